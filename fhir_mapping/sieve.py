@@ -41,11 +41,11 @@ class Sieve:
 
     def _by_code(self, kind: type, resources: list[Any]) -> list[Any]:
         codes = [bytes(each.code) for each in resources]
-        known = {code: self._means_something(code) for code in set(codes)}
-        counted = self._codes[kind]
-        counted.update(codes)
-        for code in filter(known.__getitem__, known):
-            del counted[code]
+        known, counted = {}, self._codes[kind]
+        for code, count in Counter(codes).items():
+            known[code] = self._means_something(code)
+            if not known[code]:
+                counted[code] += count
         trim(counted)
         if kind is not wire.Observation:
             return [*map(known.__getitem__, codes)]

@@ -7,16 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from cds_service.cli.options import Config, Other, settings_from
-from cds_service.cli.population import (
-    Partitions,
-    Scheduler,
-    Scratch,
-    Source,
-    Workers,
-    say,
-    server_of,
-)
-from cds_service.cli.progress import shown
+from cds_service.cli.population import Partitions, Scheduler, Scratch, Source, Workers, server_of
+from cds_service.cli.progress import say, shown
 from valuesets.errors import BadInput
 
 _DAY = "YYYY-MM-DD"
@@ -45,22 +37,18 @@ def build(
 ) -> None:
     """Build the QRISK3 paper's open cohort from an export: predictors at entry, and outcomes."""
     from cds_service.population.cohort import build_cohort
-    from cds_service.population.command import Request
-    from cds_service.population.job import Study
-    from cds_service.population.workers import cores
+    from cds_service.population.job import Request, Study
 
     settings = settings_from(config, setting, as_of=end and str(_day(end, "--end")))
     server = server_of(source, settings)
-    request = Request(
-        source, server, out, None, scratch, settings, workers or cores(), scheduler, partitions
-    )
+    request = Request(source, out, settings, server, workers, scheduler, scratch, partitions)
     study = Study(
         start=_day(start, "--start"),
         registrations=str(registrations.resolve()) if registrations else None,
         require_townsend=require_townsend,
         simulated=simulated,
     )
-    build_cohort(request, study, shown, say)
+    build_cohort(request._replace(study=study), shown, say)
 
 
 def _day(text: str, option: str) -> date:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cds_service.cli.progress import printable
+from cds_service.cli.progress import say
 
 
 def compare(
@@ -17,4 +17,4 @@ def compare(
     from cds_service.population.compare import compare_tables
 
     for line in compare_tables(before, after, out):
-        print(printable(line))
+        say(line)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cds_service.cli.options import AsOf, Config, Other, named_server, settings_from
-from cds_service.cli.progress import printable, shown
+from cds_service.cli.progress import say, shown
 
 if TYPE_CHECKING:
     from cds_service.settings import FhirServer, Settings
@@ -40,16 +40,14 @@ def population(
     setting: Other = None,
 ) -> None:
     """Assess everyone in an export, and list them with the highest risk first."""
-    from cds_service.population.command import Request, score_population
-    from cds_service.population.workers import cores
+    from cds_service.population.job import Request
+    from cds_service.population.scoring import score_population
 
     settings = settings_from(config, setting, as_of=as_of)
     server = server_of(source, settings)
     report = None if no_report else report or out.with_suffix(".html")
-    request = Request(
-        source, server, out, report, scratch, settings, workers or cores(), scheduler, partitions
-    )
-    score_population(request, shown, say)
+    request = Request(source, out, settings, server, workers, scheduler, scratch, partitions)
+    score_population(request._replace(report=report), shown, say)
 
 
 def server_of(source: str, settings: "Settings") -> "FhirServer | None":
@@ -58,7 +56,3 @@ def server_of(source: str, settings: "Settings") -> "FhirServer | None":
     from cds_service.ehr.bulk import base_of
 
     return named_server(settings, base_of(source))
-
-
-def say(line: str) -> None:
-    print(printable(line), flush=True)

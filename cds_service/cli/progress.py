@@ -1,4 +1,4 @@
-"""Progress bars, on standard error. A log gets one line for each stage."""
+"""What a command tells the terminal while it works."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,7 @@ Step = TypeVar("Step")
 
 
 def shown(steps: Iterable[Step], stage: str, count: int | None = None) -> Iterator[Step]:
+    """A progress bar on standard error. A log gets one line for the stage."""
     with progressbar(steps, length=count, label=stage, file=sys.stderr) as bar:
         yield from bar
 
@@ -17,3 +18,7 @@ def shown(steps: Iterable[Step], stage: str, count: int | None = None) -> Iterat
 def printable(text: str) -> str:
     """Text from a record must not steer the terminal."""
     return "".join(each if each.isprintable() else " " for each in text)
+
+
+def say(line: str) -> None:
+    print(printable(line), flush=True)

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from cds_service.cli.options import Config, Other, named_server, settings_from
+from cds_service.cli.progress import say
 
 
 def templates(
@@ -48,15 +49,13 @@ def check(
     from cds_service.ehr.patients import patient_id
 
     settings = settings_from(config, setting)
-    server, access = (
-        named_server(settings, fhir_server),
-        Access(fhir_server, os.environ.get("FHIR_TOKEN")),
-    )
+    server = named_server(settings, fhir_server)
+    access = Access(fhir_server, os.environ.get("FHIR_TOKEN"))
     results = list(
         check_server(settings, assessor_for(settings), server, patient_id(patient), access)
     )
     for level, text in results:
-        print(f"{level:5}" + "".join(filter(str.isprintable, text)))
+        say(f"{level:5}{text}")
     raise typer.Exit(any(result.level == "FAIL" for result in results))
 
 

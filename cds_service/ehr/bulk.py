@@ -5,15 +5,16 @@ import shutil
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 import msgspec
 from requests import codes
 
 from cds_service.ehr.addresses import address_of
-from cds_service.ehr.manifests import OUTCOME, ExportFile, Page, files_in, read_page
+from cds_service.ehr.manifests import OUTCOME, ExportFile, Page, cause_in, files_in, read_page
 from cds_service.ehr.scopes import grants
-from cds_service.ehr.transfers import MOST_HOURS, LinkRefused, Reply, Transfers, cause_in
+from cds_service.ehr.transfers import MOST_HOURS, LinkRefused, Reply, Transfers
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
 from fhir_mapping.caveats import reports_failure
@@ -26,6 +27,11 @@ _KICK_OFF = {"Accept": "application/fhir+json", "Prefer": "respond-async"}
 _POLL = {"Accept": "application/json"}
 _REFUSALS = (400, 403, 422, 501)
 _GONE = (404, 410)
+
+
+class Downloaded(NamedTuple):
+    files: list[Path]
+    unread: list[str]  # the optional types that the server would not export
 
 
 class _Job(msgspec.Struct):
@@ -49,7 +55,7 @@ def download_export(
     folder: Path,
     token: str | None,
     say: Callable[[str], None],
-) -> Path:
+) -> Downloaded:
     """Raises ConnectionError if another call with the same folder may succeed, else BadInput."""
     if "?" in source or address_of(base_of(source)) != address_of(server.url):
         raise BadInput("the source must be a base in fhir_servers, alone or followed by /Group/ID")
@@ -72,13 +78,13 @@ class _Export:
         self.kick_off_url = kick_off_url
         self.max_pages = max_pages
         self.say = say
-        self.job_file, self.unread_file = folder / "export-job.json", folder / "unread.txt"
+        self.job_file = folder / "export-job.json"
         self.arriving, self.whole = folder / "export-arriving", folder / "export"
 
-    def run(self) -> Path:
+    def run(self) -> Downloaded:
         job = self._saved_job()
         if job and self.whole.exists():
-            return self.whole
+            return self._downloaded(job)
         if job:
             self.say("Continuing the earlier export.")
             try:
@@ -95,8 +101,7 @@ class _Export:
         return job if job.kick_off_url == self.kick_off_url else None
 
     def _start(self) -> _Job:
-        for file in (self.job_file, self.unread_file):
-            file.unlink(missing_ok=True)
+        self.job_file.unlink(missing_ok=True)
         for folder in filter(Path.exists, (self.arriving, self.whole)):
             shutil.rmtree(folder)
         reply, asked = self._negotiate()
@@ -140,27 +145,30 @@ class _Export:
         query = f"?_type={','.join(types)}" if types else ""
         return self.transfers.get(self.kick_off_url + query, _KICK_OFF)
 
-    def _finish(self, job: _Job) -> Path:
+    def _finish(self, job: _Job) -> Downloaded:
         try:
-            files = self._collect(job)
+            self._collect(job)
         except BadInput:
             self.transfers.release(job.status_url)
             raise
-        if unread := [name for name in job.doubtful if name not in {each.type for each in files}]:
-            self.say(f"Left out, as the server would not export them: {', '.join(unread)}.")
-            self.unread_file.write_text("".join(f"{name}\n" for name in unread))
         self.arriving.rename(self.whole)
         self.transfers.release(job.status_url)
-        return self.whole
+        return self._downloaded(job)
 
-    def _collect(self, job: _Job) -> list[ExportFile]:
+    def _downloaded(self, job: _Job) -> Downloaded:
+        files = sorted(self.whole.iterdir())
+        types = {path.name.partition("-")[0] for path in files}
+        if unread := [name for name in job.doubtful if name not in types]:
+            self.say(f"Left out, as the server would not export them: {', '.join(unread)}.")
+        return Downloaded(files, unread)
+
+    def _collect(self, job: _Job) -> None:
         """Signed links lapse, so the manifest is read again for as long as that gets us further."""
         furthest = -1
         while True:
             files = files_in(self._manifest(job))
             try:
-                self._download(files)
-                return list(files.values())
+                return self._download(files)
             except LinkRefused as refusal:
                 arrived = sum((self.arriving / name).exists() for name in files)
                 if arrived <= furthest:
@@ -168,18 +176,22 @@ class _Export:
                 furthest = arrived
 
     def _manifest(self, job: _Job) -> list[Page]:
-        pages = [self._await_page(job.status_url)]
-        while (link := pages[-1].next_link) is not None:
+        pages: list[Page] = []
+        link: str | None = job.status_url
+        size = 0
+        while link is not None:
             if len(pages) >= self.max_pages:
                 raise BadInput("the export's manifest has too many pages (setting max_pages)")
             if any(page.next_link == link for page in pages[:-1]):
                 raise BadInput("the pages of the export's manifest run in a circle")
-            pages.append(
-                self._await_page(urljoin(job.status_url, link) if link[:1] == "?" else link)
-            )
+            body = self._await_page(urljoin(job.status_url, link) if link[:1] == "?" else link)
+            if (size := size + len(body)) > self.transfers.allowance:
+                raise BadInput("the export's manifest is too large (setting max_body_mb)")
+            pages.append(read_page(body))
+            link = pages[-1].next_link
         return pages
 
-    def _await_page(self, link: str) -> Page:
+    def _await_page(self, link: str) -> bytes:
         url, shown = self.transfers.on_server(link), ""
         for waits in count():
             reply = self.transfers.get(url, _POLL)
@@ -197,7 +209,7 @@ class _Export:
             raise ConnectionError("the server no longer takes the token: renew it")
         if reply.status != codes.ok:
             raise BadInput(f"the export failed: {reply.describe()}")
-        return read_page(reply.body)
+        return reply.body
 
     def _download(self, files: dict[str, ExportFile]) -> None:
         for file in files.values():
@@ -224,4 +236,4 @@ def _check_outcomes(path: Path) -> None:
             if not isinstance(outcome, wire.OperationOutcome):
                 raise BadInput("the export has an error file that cannot be read")
             if reports_failure(outcome):
-                raise BadInput(f"the export reports an error {cause_in(outcome.issue)}")
+                raise BadInput(f"the export reports an error: {cause_in(outcome.issue)}")

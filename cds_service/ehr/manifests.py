@@ -1,5 +1,6 @@
-"""What a finished export says that it holds."""
+"""What an export says that it holds, or of why it failed."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
@@ -7,10 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from fhir_mapping import wire
 from fhir_mapping.queries import OPTIONAL, REQUIRED
 from valuesets.errors import BadInput
 
 OUTCOME = "OperationOutcome"
+_LONGEST_CAUSE = 300
 
 
 class _Item(msgspec.Struct):
@@ -30,7 +33,12 @@ class Page(msgspec.Struct):
     outcome: list[_Item] | None = None  # the name of `error` from version 4
     link: list[_Link] | None = None
     transactionTime: str = ""
+    request: str | None = None
     requiresAccessToken: bool | None = None
+
+    @property
+    def errors(self) -> list[_Item]:
+        return [*(self.error or ()), *(self.outcome or ())]
 
     @property
     def next_link(self) -> str | None:
@@ -57,7 +65,7 @@ def files_in(pages: Sequence[Page]) -> dict[str, ExportFile]:
     files = [
         ExportFile(OUTCOME, item.url, item.count, needs_token)
         for page in pages
-        for item in (*(page.error or ()), *(page.outcome or ()))
+        for item in page.errors
     ]
     files += [
         ExportFile(item.type, item.url, item.count, needs_token)
@@ -76,3 +84,9 @@ def files_in(pages: Sequence[Page]) -> dict[str, ExportFile]:
         return f"{file.type}-{sha256(identity.encode()).hexdigest()[:16]}.ndjson"
 
     return {name(each): each for each in files}
+
+
+def cause_in(issues: tuple[wire.Issue, ...]) -> str:
+    """The server's words, without the queries that sign its URLs."""
+    said = "; ".join(each.diagnostics or each.details.wording or each.code for each in issues)
+    return re.sub(r"\?\S+", "", said)[:_LONGEST_CAUSE]

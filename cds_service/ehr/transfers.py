@@ -1,25 +1,25 @@
 """HTTP for an export: patient with a slow server, and streaming to disk."""
 
-import gzip
 import io
 import os
-import re
-import zlib
+import signal
 from codecs import BOM_UTF8
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic, sleep
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 from urllib.parse import urljoin
 
 import msgspec
 import requests
 import urllib3
 
+from cds_service.ehr import ndjson
 from cds_service.ehr.addresses import address_of, resolve
 from cds_service.ehr.client import FhirClient
 from cds_service.ehr.failures import ReadFailed, TokenRefused
+from cds_service.ehr.manifests import cause_in
 from cds_service.ehr.oauth import Grant
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
@@ -32,19 +32,12 @@ MOST_HOURS = 24  # in one call; the next call continues the same job
 _ATTEMPTS = 6
 _REDIRECTS = 5
 _PAUSES = (0.5, 1, 2, 4, 8, 15, 30, 60)  # seconds
-_LEAST_TIMEOUT = 120  # seconds of silence; the hook's deadline is too short for an export
-_LONGEST_CAUSE = 300
+_LEAST_TIMEOUT = 120  # seconds for a chunk; the hook's deadline is too short for an export
 _BUSY = (408, 429, 502, 503, 504)
 _PASSING_ISSUES = ("transient", "throttled", "timeout", "lock-error")
 _CHUNK = 2**18
-_GZIP = b"\x1f\x8b"
-_BREAKS = (
-    requests.RequestException,
-    urllib3.exceptions.HTTPError,
-    EOFError,
-    gzip.BadGzipFile,
-    zlib.error,
-)
+_SURPLUS = 1000  # a manifest's count may be rough, so twice it and this many more lines are taken
+_BREAKS = (requests.RequestException, urllib3.exceptions.HTTPError, *ndjson.DAMAGED_GZIP)
 
 
 class Reply(NamedTuple):
@@ -59,7 +52,8 @@ class Reply(NamedTuple):
         return ()
 
     def describe(self) -> str:
-        return f"the server answered {self.status} {cause_in(self.issues())}".rstrip()
+        cause = cause_in(self.issues())
+        return f"the server answered {self.status}" + (f" ({cause})" if cause else "")
 
     def retry_after(self) -> float:
         with suppress(urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
@@ -82,11 +76,8 @@ class _Setback(Exception):
         self.final = final
 
 
-def cause_in(issues: tuple[wire.Issue, ...]) -> str:
-    """The server's words, on one line and without the queries that sign its URLs."""
-    said = "; ".join(each.diagnostics or each.details.wording or each.code for each in issues)
-    printable = "".join(each if each.isprintable() else " " for each in said)
-    return "(" + re.sub(r"\?\S+", "", printable)[:_LONGEST_CAUSE] + ")" if said else ""
+class _TooSlow(Exception):
+    """Not an OSError, which the HTTP libraries would take for one of their own."""
 
 
 class Transfers:
@@ -96,7 +87,7 @@ class Transfers:
         self._token = token
         self._backend = None if token else self._client.backend
         self._timeout = max(settings.deadline_seconds, _LEAST_TIMEOUT)
-        self._allowance = settings.max_body_mb * 2**20
+        self.allowance = settings.max_body_mb * 2**20
         self._deadline = monotonic() + MOST_HOURS * 3600
 
     def scope(self) -> str:
@@ -134,7 +125,7 @@ class Transfers:
 
     def release(self, url: str) -> None:
         """Best effort: the server will drop the job by itself in the end."""
-        with suppress(_Setback, BadInput, *_BREAKS):
+        with suppress(_Setback, _TooSlow, BadInput, *_BREAKS):
             self._send("DELETE", self.on_server(url), {}, with_token=True).close()
 
     def download(self, link: str, with_token: bool, count: int | None, target: Path) -> None:
@@ -146,27 +137,34 @@ class Transfers:
             with self._follow(url, headers, self.for_file, with_token) as response:
                 if response.status_code != requests.codes.ok:
                     raise self._file_failure(response)
-                lines = self._save(_unpacked(response), part)
-            if count and lines < count:
-                cause = f"{target.name} is truncated: it has {lines} of {count} resources"
-                raise _Setback(cause, final=BadInput)
+                self._save(response, part, count)
 
-        self._persist(attempt)
-        part.replace(target)
+        try:
+            self._persist(attempt)
+            part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)  # it may have filled the disk
 
     def pause(self, waits: int, reply: Reply | None) -> None:
         """As long as the server asks, or else longer each time."""
         asked = reply.retry_after() if reply else 0
         seconds = asked or _PAUSES[min(waits, len(_PAUSES) - 1)]
-        if monotonic() + seconds > self._deadline:
-            raise ConnectionError(f"the export was not done within {MOST_HOURS} hours")
+        self._check_deadline(seconds)
         sleep(seconds)
+
+    def _check_deadline(self, seconds_ahead: float = 0) -> None:
+        if monotonic() + seconds_ahead > self._deadline:
+            raise ConnectionError(f"the export was not done within {MOST_HOURS} hours")
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         waits = failures = 0
         while True:
             try:
                 return attempt()
+            except _TooSlow:
+                raise ConnectionError(
+                    f"the server sent next to nothing for {self._timeout:g} seconds"
+                ) from None
             except _BREAKS as error:  # their messages quote the URL
                 setback = _Setback(f"the transfer failed or was cut short ({type(error).__name__})")
             except _Setback as error:
@@ -203,7 +201,8 @@ class Transfers:
             token = grant.access_token if grant else with_token and self._token
             bearer = {"Authorization": f"Bearer {token}"} if token else {}
             request = requests.Request(method, url, headers | bearer | {"Accept-Encoding": "gzip"})
-            response = self._client.open(request, self._timeout)
+            with self._in_time():
+                response = self._client.open(request, self._timeout)
             if not (
                 self._backend and grant and response.status_code == requests.codes.unauthorized
             ):
@@ -212,18 +211,21 @@ class Transfers:
         return response
 
     def _grant(self) -> Grant | None:
+        if not self._backend:
+            return None
         try:
-            return self._backend.current(monotonic() + self._timeout) if self._backend else None
+            with self._in_time():
+                return self._backend.current(monotonic() + self._timeout)
         except TokenRefused as refusal:
             raise BadInput(f"{refusal}: check the server's `backend` settings") from None
         except ReadFailed as failure:
             raise _Setback(str(failure)) from None
 
     def _reply(self, response: requests.Response) -> Reply:
-        stream, body = _unpacked(response), bytearray()
-        while chunk := stream.read(_CHUNK):
+        body = bytearray()
+        for chunk in self._chunks(response):
             body += chunk
-            if len(body) > self._allowance:
+            if len(body) > self.allowance:
                 raise BadInput("the server's answer is too large (setting max_body_mb)")
         reply = Reply(response.status_code, response.headers, bytes(body))
         if reply.status in _BUSY or (
@@ -238,34 +240,59 @@ class Transfers:
             return _Setback(reply.describe(), reply)
         return LinkRefused(reply.describe())
 
-    def _save(self, stream: io.BufferedIOBase, path: Path) -> int:
-        lines, last = 0, b"{}"
+    def _save(self, response: requests.Response, path: Path, count: int | None) -> None:
+        resources, last = 0, b"{}"
         with path.open("wb") as file:
-            while line := stream.readline(self._allowance):
-                if len(line) == self._allowance:
-                    raise BadInput("the export has a line that is too long (setting max_body_mb)")
-                file.write(line)
-                if not line.isspace():
-                    lines, last = lines + 1, line
+            for chunk in self._chunks(response):
+                file.write(chunk)
+                if lines := [*filter(bytes.strip, chunk.splitlines(keepends=True))]:
+                    resources, last = resources + len(lines), lines[-1]
+                if count and resources > 2 * count + _SURPLUS:
+                    raise BadInput(f"an exported file goes on far beyond its {count} resources")
             file.flush()
             os.fsync(file.fileno())  # a later run trusts any file that has its name
+        if count and resources < count:
+            cause = f"{path.stem} is truncated: it has {resources} of {count} resources"
+            raise _Setback(cause, final=BadInput)
         if not last.endswith(b"\n"):
             try:
                 msgspec.json.decode(last.removeprefix(BOM_UTF8), type=msgspec.Raw)
             except (ValueError, RecursionError):
                 cause = "an exported file is truncated: it ends within a line"
                 raise _Setback(cause, final=BadInput) from None
-        return lines
 
+    def _chunks(self, response: requests.Response) -> Iterator[bytes]:
+        """Whole lines, unpacked with `gzip`: unlike urllib3, it notices a missing end."""
+        response.raw.auto_close = False
+        name, size = "the server's answer (setting max_body_mb)", 0
+        with self._in_time():
+            # A stored .gz may be zipped again in transit.
+            stream = ndjson.unpacked(ndjson.unpacked(io.BufferedReader(response.raw, _CHUNK)))
+        while True:
+            with self._in_time():
+                chunk = ndjson.read_lines(stream, _CHUNK, self.allowance, name)
+            if not chunk:
+                return
+            yield chunk
+            size += len(chunk)
+            ndjson.check_expansion(response.raw.tell(), size, "the server's answer")
+            self._check_deadline()
 
-def _unpacked(response: requests.Response) -> io.BufferedIOBase:
-    """Unlike urllib3, `gzip` notices a missing end. A stored .gz may be zipped again in transit."""
-    response.raw.auto_close = False
-    stream: Any = io.BufferedReader(response.raw, _CHUNK)
-    for _ in range(2):
-        if stream.peek(len(_GZIP)).startswith(_GZIP):
-            stream = gzip.GzipFile(fileobj=stream)
-    return cast(io.BufferedIOBase, stream)
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        """A socket's timeout starts again with each byte, so it never ends a server that drips."""
+
+        def give_up(*_: object) -> None:
+            raise _TooSlow
+
+        usual = signal.signal(signal.SIGALRM, give_up)
+        # Later than the socket's timeout, so that plain silence is tried again.
+        signal.setitimer(signal.ITIMER_REAL, 1.25 * self._timeout)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, usual)
 
 
 def _origin(link: str) -> str:

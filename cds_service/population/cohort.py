@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from cds_service.population.command import Request, running
+from cds_service.population.command import check, running
 from cds_service.population.follow_up import COLUMNS, Cell, Exclusion, FollowUp
-from cds_service.population.job import Job, Study
+from cds_service.population.job import Job, Request
 from cds_service.population.partitions import Partition, Tally
 from cds_service.population.registrations import Registration, read_registrations
-from cds_service.population.run import Options, Progress, SecondStage
-from cds_service.reports.files import check_destination, write_csv
+from cds_service.population.run import Progress
+from cds_service.reports.files import write_csv
 from cds_service.store import directory
 from fhir_mapping.hindsight import count_undated
 from valuesets.errors import BadInput
@@ -28,17 +28,19 @@ class Member(msgspec.Struct, array_like=True):
     row: list[Cell]
 
 
-def build_cohort(
-    request: Request, study: Study, progress: Progress, say: Callable[[str], None]
-) -> None:
+def build_cohort(request: Request, progress: Progress, say: Callable[[str], None]) -> None:
     """The study ends on the settings' date."""
+    study = request.study
+    assert study
+    if not study.start < request.settings.assessment_date() <= date.today():
+        raise BadInput("the study must end after it starts, and no later than today")
     settings = msgspec.structs.replace(request.settings, medication_rule="paper")
-    _check(request, study)
-    with running(request, Options(settings, study=study), say) as (run, runner):
+    check(request := request._replace(settings=settings), ".csv")
+    with running(request, progress, say) as run:
         if not (index := run.job.path(_REGISTRATIONS)).exists():
             listed = read_registrations(Path(study.registrations)) if study.registrations else ()
             directory.build(index, ((id_, msgspec.json.encode(each)) for id_, each in listed))
-        members = run.rows(SecondStage("Following up", follow_task, Member), runner, progress)
+        members = run.rows("Following up", follow_task, Member)
         counts = run.counts
         if study.registrations and counts["unlisted"] == counts["patients"]:
             raise BadInput(f"{study.registrations} names none of the patients by their FHIR id")
@@ -54,17 +56,6 @@ def build_cohort(
             "so their first and last entries stand in for it."
         )
     say(f"Cohort: {counts['members']:,}. Events: {counts['events']:,}. Wrote {request.out}")
-
-
-def _check(request: Request, study: Study) -> None:
-    if request.out.suffix.lower() != ".csv":
-        raise BadInput("the name of --out must end in .csv")
-    inputs = [Path(name) for name in (request.source, study.registrations) if name]
-    check_destination(request.out, *inputs)
-    if study.registrations:
-        Path(study.registrations).stat()
-    if not study.start < request.settings.assessment_date() <= date.today():
-        raise BadInput("the study must end after it starts, and no later than today")
 
 
 def follow_task(job: Job, name: str, number: int) -> None:
@@ -87,7 +78,7 @@ def follow_task(job: Job, name: str, number: int) -> None:
             else:
                 counts.update(members=1, events=int(row[_EVENT] == 1))
                 lines.append((patient, msgspec.json.encode(Member(patient, row))))
-    partition.save(name, (line for _, line in sorted(lines)), Tally(counts=dict(counts)))
+    partition.save(name, lines, Tally(counts=dict(counts)))
 
 
 def _registration(registrations: directory.Directory, patient: str) -> Registration | None:

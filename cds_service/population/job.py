@@ -1,17 +1,16 @@
-"""What every task is told, and how resources are kept between the two stages."""
+"""What the user asks of a run, and what each of its tasks is told."""
 
 import zlib
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from cds_service.api import assessor_for
 from cds_service.assessment.assessor import Assessor
-from cds_service.settings import Settings
+from cds_service.settings import FhirServer, Settings
 from valuesets.errors import BadInput
-
-NOBODY = ""  # owns the entries that do not say whose they are
 
 
 class Study(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,6 +20,19 @@ class Study(msgspec.Struct, frozen=True, kw_only=True):
     registrations: str | None = None
     require_townsend: bool = False
     simulated: bool = False
+
+
+class Request(NamedTuple):
+    source: str
+    out: Path
+    settings: Settings
+    server: FhirServer | None = None  # if the source is a URL
+    workers: int | None = None
+    scheduler: str | None = None
+    scratch: Path | None = None
+    partitions: int | None = None
+    report: Path | None = None
+    study: Study | None = None
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,18 +1,18 @@
 """What any second stage does: reads one partition's records, and saves its rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from cds_service.population import scratch
+from cds_service.population import scratch, spills
 from cds_service.population.job import Job
-from cds_service.population.sorting import FIRST_PARTITION
 from cds_service.store.directory import Directory
 from fhir_mapping import prescriptions, wire
+from fhir_mapping.files import MAX_BYTES
 from fhir_mapping.reader import Reader
 from fhir_mapping.record import Gap, Record
 from fhir_mapping.references import References
@@ -22,16 +22,16 @@ from valuesets.errors import BadInput
 
 T = TypeVar("T")
 
-MEDICATIONS, COMMON, SPILLS = "medications.db", "common", "spills"
+MEDICATIONS, COMMON = "medications.db", "common"
 
 _RESOURCES: msgspec.json.Decoder[wire.Resource] = msgspec.json.Decoder(wire.AnyResource)
-_PARTITION = msgspec.msgpack.Decoder(list[tuple[str, bytes]])
 _PLAIN = References()
 
 
 class Common(msgspec.Struct):
-    """What the entries that name no patient mean for everyone."""
+    """Where the resources are, and what those that name no patient mean for everyone."""
 
+    spills: list[str]
     gaps: list[Gap]
     acute_encounters: frozenset[str]
 
@@ -49,7 +49,7 @@ class Subject(NamedTuple):
     bundle: wire.Bundle
 
 
-def bundle_of(encoded: bytes) -> wire.Bundle:
+def bundle_of(encoded: bytes | bytearray) -> wire.Bundle:
     entries: list[wire.BundleEntry] = []
     links: tuple[wire.Link, ...] = ()
     for resource in _RESOURCES.decode_lines(encoded):
@@ -79,7 +79,7 @@ class Partition:
     def __init__(self, job: Job, number: int) -> None:
         self._job, self._number = job, number
         self._medications = Directory(job.path(MEDICATIONS))
-        self.common = msgspec.msgpack.decode(job.path(COMMON).read_bytes(), type=Common)
+        self.common = scratch.load(job.path(COMMON), Common)
         self._shared = lru_cache(10_000)(self._look_up)
         self.sieve = Sieve(job.assessor().vocabulary)
         self.orphans = 0
@@ -87,20 +87,22 @@ class Partition:
     def close(self) -> None:
         self._medications.close()
 
-    def save(self, name: str, rows: Iterable[bytes], tally: Tally) -> None:
-        """The tally comes last, since it marks the task as done."""
-        scratch.write(self._job.path(f"{name}.rows"), (row + b"\n" for row in rows))
+    def save(self, name: str, rows: list[tuple[Any, bytes]], tally: Tally) -> None:
+        """Each row comes with its rank. The tally is saved last: it marks the task as done."""
+        scratch.write(self._job.path(f"{name}.rows"), (row + b"\n" for _, row in sorted(rows)))
         tally.orphans, tally.unrecognised = self.orphans, [*self.sieve.unrecognised().items()]
-        scratch.write(self._job.path(name), [msgspec.msgpack.encode(tally)])
+        scratch.save(self._job.path(name), tally)
 
     def __iter__(self) -> Iterator[Subject]:
-        by_patient: defaultdict[str, list[bytes]] = defaultdict(list)
-        for spill in self._job.path(SPILLS).read_text().split():
-            section = scratch.read_section(self._job.path(spill), FIRST_PARTITION + self._number)
-            for patient, encoded in _PARTITION.decode(section):
-                by_patient[patient].append(encoded)
-        for patient, parts in by_patient.items():
-            if subject := self._subject(patient, bundle_of(b"".join(parts))):
+        by_patient: defaultdict[str, bytearray] = defaultdict(bytearray)
+        for spill in map(self._job.path, self.common.spills):
+            for patient, part in spills.read_section(spill, spills.FIRST_PARTITION + self._number):
+                by_patient[patient] += part
+                if len(by_patient[patient]) > MAX_BYTES:
+                    limit = f"the limit of {MAX_BYTES // 2**20} MiB"
+                    raise BadInput(f"the entries of patient {patient} are over {limit}")
+        for patient, encoded in by_patient.items():
+            if subject := self._subject(patient, bundle_of(encoded)):
                 yield subject
             else:
                 self.orphans += 1

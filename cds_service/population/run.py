@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from cds_service.api import assessor_for, clinical
-from cds_service.population import partitions, scratch, sorting, sources
-from cds_service.population.job import Job, Study
+from cds_service.ehr.manifests import cause_in
+from cds_service.population import partitions, scratch, sorting, sources, spills
+from cds_service.population.job import Job, Request
 from cds_service.population.partitions import Common, Tally
 from cds_service.population.sorting import Sorted
-from cds_service.population.workers import Runner, Task
+from cds_service.population.workers import Runner
 from cds_service.reports.rows import Census
 from cds_service.settings import Settings
 from cds_service.store import directory
@@ -30,41 +31,37 @@ from valuesets.errors import BadInput
 
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[None], str, int], Iterable[None]]
+SecondTask = Callable[[Job, str, int], None]  # is given its name and its partition
 
 _SMALLEST_TASK, _LARGEST_TASK = 2**23, 2**28  # bytes of JSON; the larger bounds a worker's memory
 _TASKS_WANTED = 32
 _NAMES = "names.db"
 
 
-class Options(NamedTuple):
-    settings: Settings
-    as_fhir: bool = False
-    partitions: int | None = None
-    unread: tuple[str, ...] = ()  # the optional types that the server would not export
-    study: Study | None = None
-
-
-class SecondStage(NamedTuple, Generic[Result]):
-    label: str
-    task: Callable[[Job, str, int], None]  # is given its name and its partition
-    row: type[Result]  # of what it saves, in the order of their `rank`
-
-
 class Run:
-    def __init__(self, files: list[Path], folder: Path, options: Options) -> None:
-        self._files, self._unread = files, options.unread
-        self._seen = _stamps(files)
-        total = sum(map(sources.weight, files))
+    def __init__(
+        self,
+        request: Request,
+        files: list[sources.Piece],
+        unread: list[str],
+        folder: Path,
+        runner: Runner,
+        progress: Progress,
+    ) -> None:
+        self._unread, self._runner, self._progress = unread, runner, progress
+        self._paths = [file.path for file in files]
+        self._seen = _stamps(self._paths)
+        total = sum(file.weight for file in files)
         size = min(max(total // _TASKS_WANTED, _SMALLEST_TASK), _LARGEST_TASK)
         self._tasks = sources.cut(files, size)
         self.job = Job(
             folder=str(folder),
-            settings=_with_full_paths(clinical(options.settings)),
-            versions=assessor_for(options.settings).versions,
-            as_of=options.settings.assessment_date(),
-            partitions=options.partitions or math.ceil(total / size) or 1,
-            as_fhir=options.as_fhir,
-            study=options.study,
+            settings=_with_full_paths(clinical(request.settings)),
+            versions=assessor_for(request.settings).versions,
+            as_of=request.settings.assessment_date(),
+            partitions=request.partitions or math.ceil(total / size) or 1,
+            as_fhir=request.out.suffix.lower() == ".ndjson",
+            study=request.study,
         )
         self.census, self.counts = Census(), Counter[str]()
         self.resumed = self._prepare()
@@ -74,7 +71,7 @@ class Run:
         study = self.job.study
         names = self.job.settings.townsend_index, study.registrations if study else None
         tables = [Path(name) for name in names if name]
-        plan = msgspec.json.encode((self.job, self._seen, self._tasks, _stamps(tables)))
+        plan = ascii((self.job, self._seen, self._tasks, _stamps(tables))).encode()
         path = self.job.path("plan")
         if path.exists() and path.read_bytes() == plan:
             return True
@@ -83,56 +80,56 @@ class Run:
         scratch.write(path, [plan])
         return False
 
-    def rows(
-        self, second: SecondStage[Result], run: Runner, progress: Progress
-    ) -> Iterator[Result]:
-        """Does the work, and returns everyone's rows in order."""
-        self._stage = partial(_stage, self.job, run, progress)
+    def rows(self, label: str, task: SecondTask, row: type[Result]) -> Iterator[Result]:
+        """Does the work, and returns the rows that the tasks saved, in the order of `rank`."""
         found = self._sort("Reading", "read", None)
         if found.by_identifier or (found.renamed and found.pooled):
-            self._index(_NAMES, found, sorting.OTHER_NAMES)
+            self._index(_NAMES, found, spills.OTHER_NAMES)
             found = self._sort("Following identifiers and merged records", "reread", _NAMES)
-        self._index(partitions.MEDICATIONS, found, sorting.MEDICATIONS)
-        scratch.write(
-            self.job.path(partitions.COMMON), [msgspec.msgpack.encode(self._common(found))]
-        )
-        scratch.write(self.job.path(partitions.SPILLS), [" ".join(found.spills).encode()])
+        self._index(partitions.MEDICATIONS, found, spills.MEDICATIONS)
+        scratch.save(self.job.path(partitions.COMMON), self._common(found))
         self.census.malformed, self.census.problems = found.malformed, found.problems
         self.census.unrecognised.update(dict(found.unrecognised))
-        tasks = {
-            (name := f"score{at}"): partial(second.task, self.job, name, at)
-            for at in range(self.job.partitions)
-        }
-        for tally in self._stage(second.label, tasks, Tally):
+        tasks = {f"score{at}": at for at in range(self.job.partitions)}
+        for tally in self._stage(label, task, tasks, Tally):
             self.counts.update(tally.counts)
             self.census.orphans += tally.orphans
             self.census.unrecognised.update(dict(tally.unrecognised))
             self.census.odd_units.update(dict(tally.odd_units))
             trim(self.census.unrecognised)
-        if _stamps(self._files) != self._seen:
+        if _stamps(self._paths) != self._seen:
             raise BadInput("a file changed during the run, so it may have been read in part")
-        runs = [self.job.path(f"{name}.rows") for name in tasks]
-        if not self.counts and not any(path.stat().st_size for path in runs):
+        if not self.counts:
             raise BadInput("there is no Patient resource, so nobody to assess")
-        return heapq.merge(
-            *(partitions.saved_rows(path, second.row) for path in runs), key=attrgetter("rank")
-        )
+        saved = (partitions.saved_rows(self.job.path(f"{name}.rows"), row) for name in tasks)
+        return heapq.merge(*saved, key=attrgetter("rank"))
 
     def _sort(self, label: str, prefix: str, names: str | None) -> Sorted:
-        tasks = {
-            (name := f"{prefix}{at}"): partial(sorting.sort_task, self.job, name, pieces, names)
-            for at, pieces in enumerate(self._tasks)
-        }
+        tasks = {f"{prefix}{at}": pieces for at, pieces in enumerate(self._tasks)}
         total = Sorted()
-        for each in self._stage(label, tasks, Sorted):
+        for each in self._stage(label, partial(sorting.sort_task, names=names), tasks, Sorted):
             total.add(each)
         for _, reason in lacks(total.loose | total.bundled) if "Patient" in total.loose else ():
             raise BadInput(reason)
         return total
 
-    def _sections(self, found: Sorted, section: int) -> Iterator[Any]:
+    def _stage(
+        self, label: str, task: Callable[..., None], parts: Mapping[str, Any], result: type[Result]
+    ) -> Iterator[Result]:
+        """A task is given its part of the work, and saves its result under that part's name."""
+        job = self.job
+        pending = [
+            partial(task, job, name, part)
+            for name, part in parts.items()
+            if not job.path(name).exists()
+        ]
+        for _ in self._progress(self._runner(pending), label, len(pending)) if pending else ():
+            pass
+        return (scratch.load(job.path(name), result) for name in parts)
+
+    def _sections(self, found: Sorted, section: int) -> Iterator[tuple[str, bytes]]:
         for spill in found.spills:
-            yield from msgspec.msgpack.decode(scratch.read_section(self.job.path(spill), section))
+            yield from spills.read_section(self.job.path(spill), section)
 
     def _index(self, name: str, found: Sorted, section: int) -> None:
         if not self.job.path(name).exists():
@@ -145,7 +142,7 @@ class Run:
             for name in self._unread
         }
         acute: set[str] = set()
-        for encoded in self._sections(found, sorting.UNOWNED):
+        for _, encoded in self._sections(found, spills.UNOWNED):
             bundle = partitions.bundle_of(encoded)
             reader = Reader(vocabulary)
             reader.add([wire.BundleEntry("", bundle)])
@@ -156,21 +153,7 @@ class Run:
             gaps.update(reader.gaps)
             acute |= reader.unowned_encounters
         self.census.warnings = sorted({gap.reason for gap in gaps})[: sorting.MOST_PROBLEMS]
-        return Common(list(gaps), frozenset(acute))
-
-
-def _stage(
-    job: Job,
-    run: Runner,
-    progress: Progress,
-    label: str,
-    tasks: Mapping[str, Task],
-    result: type[Result],
-) -> Iterator[Result]:
-    pending = [task for name, task in tasks.items() if not job.path(name).exists()]
-    for _ in progress(run(pending), label, len(pending)) if pending else ():
-        pass
-    return (msgspec.msgpack.decode(job.path(name).read_bytes(), type=result) for name in tasks)
+        return Common(found.spills, list(gaps), frozenset(acute))
 
 
 def _with_full_paths(settings: Settings) -> Settings:
@@ -179,6 +162,7 @@ def _with_full_paths(settings: Settings) -> Settings:
         settings,
         site_codes=tuple(map(_full, settings.site_codes)),
         townsend_index=settings.townsend_index and _full(settings.townsend_index),
+        risk_model=settings.risk_model and _full(settings.risk_model),
         benefit_model=settings.benefit_model and _full(settings.benefit_model),
     )
 
@@ -192,12 +176,7 @@ def _stamps(files: list[Path]) -> list[tuple[str, int, int]]:
 
 
 def _cause(bundle: wire.Bundle) -> str:
-    outcomes = [
-        entry.resource
-        for entry in bundle.entry
-        if isinstance(entry.resource, wire.OperationOutcome)
-    ]
-    issues = (issue for each in outcomes if reports_failure(each) for issue in each.issue)
-    return next((issue.diagnostics or issue.details.wording or issue.code for issue in issues), "")[
-        :300
-    ]
+    for entry in bundle.entry:
+        if isinstance(entry.resource, wire.OperationOutcome) and reports_failure(entry.resource):
+            return cause_in(entry.resource.issue)
+    return ""

@@ -93,7 +93,7 @@ def _parser(name: str, delimiter: str) -> Callable[[str], object]:
 
 
 def _text(cell: str) -> str:
-    return cell[1:] if cell[0] == "'" and as_text(cell[1:]) == cell else cell
+    return cell[1:] if cell[0] == "'" and as_text([cell[1:]]) == [cell] else cell
 
 
 def _number(decimal_mark: str, cell: str) -> float:

@@ -1,16 +1,23 @@
-"""The second stage: assesses one partition's patients, and writes their rows in rank order."""
+"""Scores a population: the run, with assessment as its second stage."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from importlib import import_module
 from itertools import islice
+from pathlib import Path
 
 import msgspec
 
 from cds_service.assessment.filing import risk_assessment
 from cds_service.assessment.results import Assessment
-from cds_service.population.job import Job
+from cds_service.population.command import check, running
+from cds_service.population.job import Job, Request
 from cds_service.population.partitions import Partition, Tally
+from cds_service.population.run import Progress
+from cds_service.reports.files import replacing
+from cds_service.reports.population import Summary, write_report
+from cds_service.reports.row_files import write_rows
 from cds_service.reports.rows import Row, row_of
 from fhir_mapping.record import Entry
 
@@ -23,18 +30,53 @@ class Ranked(msgspec.Struct, array_like=True, gc=False):
     resource: msgspec.Raw
 
 
+def score_population(request: Request, progress: Progress, say: Callable[[str], None]) -> None:
+    check(request, ".csv", ".parquet", ".ndjson")
+    if request.out.suffix.lower() == ".parquet":
+        import_module("pyarrow")
+    with running(request, progress, say) as run:
+        summary = Summary(run.job.assessor().guideline.score)
+        ranked = run.rows("Assessing", score_task, Ranked)
+        # The table takes its place only once its report is written too.
+        with replacing(request.out.resolve()) as draft:
+            _write(draft, _summed(ranked, summary) if request.report else ranked, run.job.as_fhir)
+            if request.report:
+                write_report(summary, run.census, request.report)
+    if run.census.malformed:
+        say(f"{run.census.malformed:,} resources could not be read; the rows' notes say whose.")
+    counts = (f"{count:,} {status.replace('_', ' ')}" for status, count in run.counts.most_common())
+    written = " and ".join(str(path) for path in (request.out, request.report) if path)
+    say(f"{run.counts.total():,} patients: {', '.join(counts)}. Wrote {written}")
+
+
+def _summed(patients: Iterator[Ranked], summary: Summary) -> Iterator[Ranked]:
+    for each in patients:
+        summary.add(each.row)
+        yield each
+
+
+def _write(out: Path, patients: Iterator[Ranked], as_fhir: bool) -> None:
+    if as_fhir:
+        resources = (bytes(each.resource) for each in patients)
+        with out.open("wb") as file:
+            file.writelines(resource + b"\n" for resource in resources if resource != b"null")
+    else:
+        write_rows(out, (each.row for each in patients))
+
+
 def score_task(job: Job, name: str, number: int) -> None:
     assessor = job.assessor()
     odd_units: Counter[tuple[str, str, str]] = Counter()
-    lines = []
+    statuses, lines = Counter[str](), []
     with closing(Partition(job, number)) as partition:
         records = (each.record for each in partition)
         while batch := list(islice(records, _BATCH)):
             for assessment in assessor.assess(batch, job.as_of):
+                statuses[assessment.risk.status] += 1
                 odd_units.update(_odd_units(assessment))
                 ranked = _ranked(assessment, job)
                 lines.append((ranked.rank, msgspec.json.encode(ranked)))
-    partition.save(name, (line for _, line in sorted(lines)), Tally(odd_units=[*odd_units.items()]))
+    partition.save(name, lines, Tally(odd_units=[*odd_units.items()], counts=dict(statuses)))
 
 
 def _ranked(assessment: Assessment, job: Job) -> Ranked:

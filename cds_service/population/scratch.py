@@ -4,16 +4,17 @@ import fcntl
 import os
 import shutil
 import stat
-import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from typing import TypeVar
 
+import msgspec
+
+from cds_service.reports.files import replacing
 from valuesets.errors import BadInput
 
-_SPAN = struct.Struct("<QQ")
+T = TypeVar("T")
 
 
 @contextmanager
@@ -34,6 +35,10 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
         except BadInput:
             remove(folder)
             raise
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            advice = f"Run the same command to resume, or delete {folder}: it holds patient data."
+            raise OSError(f"{cause}. {advice}") from None
         remove(folder)
 
 
@@ -47,21 +52,13 @@ def remove(folder: Path) -> None:
 
 def write(path: Path, parts: Iterable[bytes]) -> None:
     """Whole or not at all, also if two workers were given the same task."""
-    with NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         file.writelines(parts)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
 
 
-def write_sections(path: Path, sections: list[bytes]) -> None:
-    offsets = accumulate(map(len, sections), initial=8 * (len(sections) + 1))
-    write(path, [struct.pack(f"<{len(sections) + 1}Q", *offsets), *sections])
+def save(path: Path, value: object) -> None:
+    write(path, [msgspec.msgpack.encode(value)])
 
 
-def read_section(path: Path, number: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(8 * number)
-        start, end = _SPAN.unpack(file.read(_SPAN.size))
-        file.seek(start)
-        return file.read(end - start)
+def load(path: Path, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(path.read_bytes(), type=kind)

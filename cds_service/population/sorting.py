@@ -1,28 +1,29 @@
 """The first stage: keeps what the rules need, and files it by patient."""
 
 from collections import Counter, defaultdict
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from cds_service.population import scratch
-from cds_service.population.job import NOBODY, Job
+from cds_service.population import scratch, spills
+from cds_service.population.job import Job
 from cds_service.population.sources import Locate, Piece, blocks
+from cds_service.population.spills import NOBODY, Spill
 from cds_service.store.directory import Directory
 from fhir_mapping import contacts, wire
 from fhir_mapping.references import References, identifier_key, reference_key
 from fhir_mapping.sieve import Sieve, trim
 from valuesets.errors import BadInput
 
-MEDICATIONS, OTHER_NAMES, UNOWNED = range(3)  # a spill's sections, before one for each partition
-FIRST_PARTITION = 3
 MOST_PROBLEMS = 100
 
 _LARGEST_SPILL = 2**26
 _ENCODER = msgspec.json.Encoder()
 _PLAIN = References()
+_NAMELESS = wire.Patient().name
 
 
 class Sorted(msgspec.Struct):
@@ -50,15 +51,14 @@ class Sorted(msgspec.Struct):
         self.unrecognised = [*counts.items()]
 
 
-def sort_task(job: Job, name: str, pieces: list[Piece], directory: str | None) -> None:
+def sort_task(job: Job, name: str, pieces: list[Piece], names: str | None) -> None:
     """With a directory of patients' other names, entries go to whoever bears that name."""
-    with ExitStack() as stack:
-        names = stack.enter_context(closing(Directory(job.path(directory)))) if directory else None
-        sorter = _Sorter(job, name, names)
+    with closing(Directory(job.path(names))) if names else nullcontext() as directory:
+        sorter = _Sorter(job, name, directory)
         for piece in pieces:
             for resources, locate in blocks(piece):
                 sorter.add(resources, locate)
-        scratch.write(job.path(name), [msgspec.msgpack.encode(sorter.finish())])
+        scratch.save(job.path(name), sorter.finish())
 
 
 class _Sorter:
@@ -66,10 +66,7 @@ class _Sorter:
         self.job, self.name, self.names = job, name, names
         self.sieve = Sieve(job.assessor().vocabulary)
         self.result = Sorted()
-        self.by_subject: defaultdict[str, bytearray] = defaultdict(bytearray)
-        self.medications: list[tuple[str, bytes]] = []
-        self.other_names: list[tuple[str, bytes]] = []
-        self.held = 0
+        self.spill = Spill(job)
 
     def add(self, resources: list[wire.Resource], locate: Locate) -> None:
         self._file(self._contacts(resources))
@@ -87,22 +84,16 @@ class _Sorter:
                         self.result.problems.append(f"{locate(positions[id(resource)])}: {problem}")
                 except BadInput as error:
                     raise BadInput(f"{locate(positions[id(resource)])}: {error}") from None
-        if self.held > _LARGEST_SPILL:
-            self._spill()
+        if self.spill.size > _LARGEST_SPILL:
+            self._write()
 
     def _contacts(self, resources: list[wire.Resource]) -> list[wire.Encounter]:
         """A cohort needs the dates of what the sieve drops."""
         return contacts.first_and_last(resources) if self.job.study else []
 
     def _file(self, resources: list[Any]) -> None:
-        for key, own in groupby(
-            resources, lambda each: each.subject.reference or reference_key(each.subject)
-        ):
-            self._hold(key, _ENCODER.encode_lines(own))
-
-    def _hold(self, key: str, encoded: bytes) -> None:
-        self.by_subject[key] += encoded
-        self.held += len(encoded) + 100
+        for subject, own in groupby(resources, attrgetter("subject")):
+            self.spill.hold(reference_key(subject), _ENCODER.encode_lines(own))
 
     def _add_other(self, resource: wire.Resource) -> list[str]:
         """Returns what is wrong with it."""
@@ -114,7 +105,8 @@ class _Sorter:
         if isinstance(resource, wire.Medication):
             self._share(entry)
         else:
-            self._hold(self._subject(entry), _ENCODER.encode(resource))
+            self._note_names(entry)
+            self.spill.hold(_subject(entry), _ENCODER.encode(resource))
         return self._problems([entry])
 
     def _add_bundle(self, bundle: wire.Bundle) -> list[str]:
@@ -134,17 +126,20 @@ class _Sorter:
             elif id(entry.resource) in kept or _is_notice(entry):
                 entries.append(entry)
         patients = {
-            entry.fullUrl or str(id(entry)): self._subject(entry)
+            entry.fullUrl or str(id(entry)): _subject(entry)
             for entry in entries
             if _is_patient(entry.resource)
         }
         by_subject: defaultdict[str, list[wire.BundleEntry]] = defaultdict(list)
         for entry in entries:
-            key = self._subject(entry, noting=False)
+            self._note_names(entry)
+            key = _subject(entry)
             by_subject[patients.get(key, key)].append(entry)
         ids = {_PLAIN.id_of(key, "Patient") for key in by_subject} - {NOBODY}
         if len(ids) == 1 and patients:
-            self._hold(ids.pop(), _ENCODER.encode(wire.Bundle(link=bundle.link, entry=entries)))
+            self.spill.hold(
+                ids.pop(), _ENCODER.encode(wire.Bundle(link=bundle.link, entry=entries))
+            )
         else:
             self._scatter(bundle, by_subject)
         return problems + self._problems(entries)
@@ -162,42 +157,24 @@ class _Sorter:
                 if isinstance(entry.resource, wire.Medication):
                     self._share(entry)
             own = [entry for entry in entries if not isinstance(entry.resource, wire.Medication)]
-            self._hold(key, _ENCODER.encode(wire.Bundle(entry=own)))
+            self.spill.hold(key, _ENCODER.encode(wire.Bundle(entry=own)))
 
     def _share(self, entry: wire.BundleEntry) -> None:
         assert entry.resource
-        encoded = _ENCODER.encode(entry)
         keys = {entry.resource.id, _PLAIN.id_of(entry.fullUrl, "Medication")} - {""}
-        self.medications += [(key, encoded) for key in keys]
-        self.held += len(encoded) + 200
+        self.spill.add(spills.MEDICATIONS, keys, _ENCODER.encode(entry))
 
-    def _subject(self, entry: wire.BundleEntry, noting: bool = True) -> str:
-        resource = entry.resource
-        if not _is_patient(resource):
-            return (
-                reference_key(resource.subject) if isinstance(resource, wire.Clinical) else NOBODY
-            )
-        assert resource
-        address = _PLAIN.id_of(entry.fullUrl, "Patient")
-        if not (patient := resource.id or address):
-            raise BadInput("a Patient has no id")
-        if noting and isinstance(resource, wire.Patient):
-            resource.name = wire.Patient().name
-            former = {
-                address,
-                *(
-                    _PLAIN.id_of(link.other.reference, "Patient")
-                    for link in resource.link
-                    if link.type == "replaces"
-                ),
-            } - {"", patient}
+    def _note_names(self, entry: wire.BundleEntry) -> None:
+        """Of a Patient: the other ids and the identifiers by which entries may refer to them."""
+        if isinstance(patient := entry.resource, wire.Patient):
+            patient.name = _NAMELESS  # no rule reads it, so it need not reach the disk
+            replaced = (link.other.reference for link in patient.link if link.type == "replaces")
+            own = _patient_id(entry)
+            former = {_PLAIN.id_of(each, "Patient") for each in (entry.fullUrl, *replaced)}
+            former -= {"", own}
             self.result.renamed |= bool(former)
-            self.other_names += [
-                (key, patient.encode())
-                for key in (*former, *map(identifier_key, resource.identifier))
-            ]
-            self.held += 200 * len(resource.identifier)
-        return f"Patient/{patient}"
+            keys = (*former, *map(identifier_key, patient.identifier))
+            self.spill.add(spills.OTHER_NAMES, keys, own.encode())
 
     def _problems(self, entries: list[wire.BundleEntry]) -> list[str]:
         broken = [
@@ -218,28 +195,13 @@ class _Sorter:
         bearers = self.names.get(key.removeprefix("Patient")) if self.names else ()
         return {bearers[0].decode() if len(bearers) == 1 else NOBODY}
 
-    def _spill(self) -> None:
-        unowned: list[bytearray] = []
-        partitions: list[list[tuple[str, bytearray]]] = [[] for _ in range(self.job.partitions)]
-        for key, encoded in self.by_subject.items():
-            for owner in self._owners(key):
-                if owner == NOBODY:
-                    unowned.append(encoded)
-                else:
-                    partitions[self.job.partition(owner)].append((owner, encoded))
-        name = f"{self.name}.{len(self.result.spills)}"
-        sections = (self.medications, self.other_names, unowned, *partitions)
-        scratch.write_sections(self.job.path(name), [*map(msgspec.msgpack.encode, sections)])
-        self.result.spills.append(name)
-        self.by_subject, self.medications, self.other_names, self.held = (
-            defaultdict(bytearray),
-            [],
-            [],
-            0,
-        )
+    def _write(self) -> None:
+        self.result.spills.append(name := f"{self.name}.{len(self.result.spills)}")
+        self.spill.write(name, self._owners)
+        self.spill = Spill(self.job)
 
     def finish(self) -> Sorted:
-        self._spill()
+        self._write()
         self.result.unrecognised = [*self.sieve.unrecognised().items()]
         return self.result
 
@@ -249,6 +211,20 @@ def _by_kind(resources: list[wire.Resource]) -> dict[type, list[wire.Resource]]:
     for kind, group in groupby(resources, type):
         kinds.setdefault(kind, []).extend(group)
     return kinds
+
+
+def _subject(entry: wire.BundleEntry) -> str:
+    resource = entry.resource
+    if _is_patient(resource):
+        return f"Patient/{_patient_id(entry)}"
+    return reference_key(resource.subject) if isinstance(resource, wire.Clinical) else NOBODY
+
+
+def _patient_id(entry: wire.BundleEntry) -> str:
+    assert entry.resource
+    if not (patient := entry.resource.id or _PLAIN.id_of(entry.fullUrl, "Patient")):
+        raise BadInput("a Patient has no id")
+    return patient
 
 
 def _is_patient(resource: wire.Resource | None) -> bool:

@@ -13,12 +13,9 @@ Task = Callable[[], None]
 Runner = Callable[[Sequence[Task]], Iterator[None]]  # yields as each task ends
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
-def workers(count: int, scheduler: str | None) -> Iterator[Runner]:
+def workers(count: int | None, scheduler: str | None) -> Iterator[Runner]:
+    count = count or _cores()
     if scheduler:
         from distributed import Client
 
@@ -31,13 +28,17 @@ def workers(count: int, scheduler: str | None) -> Iterator[Runner]:
         try:
             yield partial(_run, pool)
         except BrokenExecutor:
-            raise ChildProcessError("a worker was killed; run the same command to resume") from None
+            raise ChildProcessError("a worker was killed") from None
         except BaseException:
             for child in multiprocessing.active_children():
                 child.terminate()
             raise
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _run(executor: Executor, tasks: Sequence[Task]) -> Iterator[None]:

@@ -7,7 +7,8 @@ from datetime import date
 
 from cds_service import Settings
 from cds_service.demo.patients import stories
-from cds_service.population.command import Request, score_population
+from cds_service.population.job import Request
+from cds_service.population.scoring import score_population
 from scripts.processes import HEARTCARDS
 
 AS_OF = date(2021, 6, 1)
@@ -23,12 +24,10 @@ def quietly(steps, stage, count):
     return steps
 
 
-def scored(source, out, as_of=AS_OF, partitions=None, progress=quietly):
+def scored(source, out, as_of=AS_OF, progress=quietly, **options):
     """Runs in this process, and returns what the user is told."""
     said = []
-    request = Request(
-        str(source), None, out, None, None, Settings(as_of=as_of), 1, None, partitions
-    )
+    request = Request(str(source), out, Settings(as_of=as_of), workers=1, **options)
     score_population(request, progress, said.append)
     return "\n".join(said)
 

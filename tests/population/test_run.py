@@ -11,7 +11,8 @@ from fhir.resources.R4B.riskassessment import RiskAssessment
 
 from benchmarks.exports import exported
 from cds_service import Settings, assess
-from cds_service.population import run as running
+from cds_service.population.job import Request
+from cds_service.population.run import Run
 from tests.population.folders import (
     AS_OF,
     assert_same,
@@ -311,8 +312,8 @@ def test_a_worker_in_another_folder_finds_the_files_of_the_settings(tmp_path, mo
     path = write_ndjson(tmp_path / "in/all.ndjson", invented())
     (tmp_path / "own.csv").write_text("valueset,system,code\nmigraine,http://x.example,M1\n")
     monkeypatch.chdir(tmp_path)
-    options = running.Options(Settings(site_codes=("own.csv",)))
-    job = running.Run([path], tmp_path / "work", options).job
+    request = Request(str(path), tmp_path / "out.csv", Settings(site_codes=("own.csv",)))
+    job = Run(request, [], [], tmp_path / "work", None, None).job
     worker = "import pickle, sys; pickle.load(sys.stdin.buffer).assessor()"
     subprocess.run([sys.executable, "-c", worker], input=pickle.dumps(job), cwd="in", check=True)
 

@@ -68,8 +68,8 @@ def unzipped(path):
     return json.loads(gzip.decompress(path.read_bytes()))
 
 
-def contents(folder):
-    return sorted(path.read_bytes() for path in folder.iterdir())
+def contents(downloaded):
+    return sorted(path.read_bytes() for path in downloaded.files)
 
 
 @pytest.mark.parametrize(
@@ -95,11 +95,12 @@ def test_a_source_is_exported_once_and_released(ehr, export, level):
         ("Patient", "_type is not supported", set(OPTIONAL) - {"Procedure"}),
     ],
 )
-def test_refused_types_are_left_out_and_named(ehr, export, tmp_path, refuses, said, unread):
+def test_refused_types_are_left_out_and_named(ehr, export, refuses, said, unread):
     ehr.refuse = lambda types: refuses in types and (outcome(said), 400)
     ehr.manifest = {"output": ehr.items([*REQUIRED, "Procedure", "Claim"])}
-    assert contents(export()) == sorted([*WHOLE, ndjson("Procedure")])
-    assert set((tmp_path / "unread.txt").read_text().splitlines()) == unread
+    for _ in range(2):  # the second time from the disk
+        assert contents(downloaded := export()) == sorted([*WHOLE, ndjson("Procedure")])
+        assert set(downloaded.unread) == unread
     assert "MedicationDispense" in export.said[-1]
 
 
@@ -217,14 +218,15 @@ def test_a_truncated_file_is_never_kept(ehr, export, damage, count, failure):
 
 def test_a_large_gzipped_file_is_streamed(ehr, export):
     body = b'{"resourceType":"Patient","id":"%s"}\n' % (b"x" * 4000) * 16000
+    ehr.manifest = {"output": [item | {"count": None} for item in ehr.items()]}
     ehr.first["Patient"] = [(gzip.compress(body), {"Content-Encoding": "gzip"})]
     tracemalloc.start()
     try:
-        folder = export()
+        downloaded = export()
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert max(path.stat().st_size for path in folder.iterdir()) == len(body)
+    assert max(path.stat().st_size for path in downloaded.files) == len(body)
     assert peak < len(body) / 2  # the mock's own buffers take 10 MB a connection
 
 
