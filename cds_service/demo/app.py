@@ -4,12 +4,13 @@ import gzip
 import json
 import socket
 import webbrowser
+import zlib
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
-from uuid import uuid4
 
 from flask import Blueprint, Flask, Response, request
 from markdown_it import MarkdownIt
@@ -30,8 +31,12 @@ _USUAL_PORT = 8000
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
+def _origin(port: int) -> str:
+    return f"http://127.0.0.1:{port}"
+
+
 def demo_settings(port: int, folder: str) -> Settings:
-    origin = f"http://127.0.0.1:{port}"
+    origin = _origin(port)
     faults = [f"{fault}.{name}.{page}" for fault in FAULTS for name in REQUIRED for page in (1, 2)]
     imitations = [
         FhirServer(f"{origin}/imitate/{mode}/fhir", aliases=(INTERNAL_BASE,))
@@ -72,22 +77,18 @@ def create_demo(settings: Settings) -> Flask:
     @page.post("/demo/accept")
     def accept() -> Response:
         """The EHR carries out a suggestion."""
-        resource = request.get_json() | {"id": str(uuid4())}
-        store.by_type[resource["resourceType"]][resource["id"]] = resource
-        return json_response(resource, 201)
+        return json_response(store.create(request.get_json()), 201)
 
     app = create_app(settings, DemoAssessor(assessor_for(settings), simulated_patient(today)))
     app.register_blueprint(page)
     app.register_blueprint(fhir_server(store))
-    app.extensions["authorization"] = SampleAuthorization(
-        app, f"http://127.0.0.1:{settings.port}", store
-    )
+    app.extensions["authorization"] = SampleAuthorization(app, _origin(settings.port), store)
     return app
 
 
 def run_demo(port: int | None, open_browser: bool) -> None:
     port = port or _free_port()
-    url = f"http://127.0.0.1:{port}/"
+    url = f"{_origin(port)}/"
 
     def announce() -> None:
         print(f"heartcards demo: open {url} (Ctrl+C stops it)", flush=True)
@@ -113,7 +114,7 @@ def run_imitation(files: list[Path], port: int) -> None:
     ]
     patients = ", ".join(each["id"] for each in resources if each["resourceType"] == "Patient")
     usage = (
-        f"http://127.0.0.1:{port}/imitate/MODE/fhir, where MODE is one of {', '.join(VENDORS)},\n"
+        f"{_origin(port)}/imitate/MODE/fhir, where MODE is one of {', '.join(VENDORS)},\n"
         f"or FAULT.Type.page, as in error.Condition.2, with one of {', '.join(FAULTS)}.\n"
         f"Patients: {patients}"
     )
@@ -123,14 +124,13 @@ def run_imitation(files: list[Path], port: int) -> None:
 
 
 def _resources_in(path: Path) -> list[Json]:
-    try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        resources = [entry["resource"] for entry in json.loads(data)["entry"]]
-        return [
-            each | {"id": each["id"], "resourceType": each["resourceType"]} for each in resources
-        ]
-    except (ValueError, KeyError, TypeError, EOFError):
-        raise BadInput(f"{path} is not a JSON Bundle whose resources have ids") from None
+    data = path.read_bytes()
+    with suppress(ValueError, KeyError, TypeError, RecursionError, EOFError, OSError, zlib.error):
+        bundle = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)
+        resources = [entry["resource"] for entry in bundle["entry"]]
+        if all(isinstance(each[key], str) for each in resources for key in ("resourceType", "id")):
+            return resources
+    raise BadInput(f"{path} is not a JSON Bundle whose resources have ids")
 
 
 def _free_port() -> int:

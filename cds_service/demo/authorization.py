@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, field
 from typing import Any
-from uuid import uuid4
 
 from authlib.integrations.flask_oauth2 import AuthorizationServer
 from authlib.oauth2.rfc6749 import AuthorizationCodeGrant, OAuth2Error
@@ -63,7 +62,7 @@ class _CodeGrant(AuthorizationCodeGrant):
 
     def save_authorization_code(self, code: str, asked: Any) -> None:
         data = asked.payload.data
-        scope = asked.client.get_allowed_scope(data["scope"])
+        scope = asked.client.get_allowed_scope(data.get("scope", ""))
         issued = Registered(asked.client.redirect_uri, scope, asked.user, data["code_challenge"])
         self.server.codes[code] = issued
 
@@ -133,11 +132,9 @@ class SampleAuthorization(AuthorizationServer):
 
     def _token(self) -> dict[str, Any]:
         token = self.tokens.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        return (
-            token
-            if token and time.time() < token["expires"]
-            else abort(401, "The token is not valid.")
-        )
+        if not token or time.time() >= token["expires"]:
+            abort(401, "The token is not valid.")
+        return token
 
     def _refuse_unknown_tokens(self) -> None:
         """Anyone may read the invented patients, but a token that is sent must be good."""
@@ -146,13 +143,11 @@ class SampleAuthorization(AuthorizationServer):
 
     def create(self, kind: str) -> Response:
         token, resource = self._token(), request.get_json(force=True)
-        own = isinstance(resource, dict) and resource.get("subject") == {
-            "reference": f"Patient/{token['patient']}"
-        }
-        if not (own and may_create(token["scope"], kind)):
+        allowed = {"resourceType": kind, "subject": {"reference": f"Patient/{token['patient']}"}}
+        own = isinstance(resource, dict) and allowed.items() <= resource.items()
+        if not (own and may_create(token.get("scope", ""), kind)):
             abort(403, "The token does not allow this.")
-        id_ = str(uuid4())
-        self.store.by_type[kind][id_] = resource | {"id": id_}
-        response = json_response(self.store.by_type[kind][id_], 201)
-        response.headers["Location"] = f"{self._origin}/fhir/{kind}/{id_}/_history/1"
+        created = self.store.create(resource)
+        response = json_response(created, 201)
+        response.location = f"{self._origin}/fhir/{kind}/{created['id']}/_history/1"
         return response

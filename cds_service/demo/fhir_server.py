@@ -8,10 +8,13 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
+from uuid import uuid4
 
+import msgspec
 from flask import Blueprint, Response, abort, request
 
 from cds_service.demo.resources import Json
@@ -25,7 +28,7 @@ class Habits(NamedTuple):
     needs_category: bool = False
     adds_outcome: bool = False
     long_ids: bool = False
-    searches_condition_codes: bool = True
+    refuses_condition_codes: bool = False
     throttles: bool = False
     links: str = "absolute"
 
@@ -35,30 +38,25 @@ VENDORS = {
     "epic": Habits(
         100, False, ("MedicationStatement",), needs_category=True, adds_outcome=True, long_ids=True
     ),
-    "oracle": Habits(200, includes=False, searches_condition_codes=False),
+    "oracle": Habits(200, includes=False, refuses_condition_codes=True),
     "azure": Habits(10, throttles=True),
     "hapi": Habits(20, links="getpages"),
     "relative": Habits(10, links="relative"),
     "proxied": Habits(10, links="internal"),
 }
-FAULTS = (
-    "error",
-    "forbidden",
-    "gone",
-    "outcome",
-    "warning",
-    "garbled",
-    "truncated",
-    "loop",
-    "slow",
-)
-INTERNAL_BASE = (
-    "http://fhir.internal.invalid/fhir"  # the proxied mode's links; list it in `aliases`
-)
+_REFUSALS = {"error": 500, "forbidden": 403, "gone": 410}
+FAULTS = (*_REFUSALS, "outcome", "warning", "garbled", "truncated", "loop", "slow")
+# The base of the proxied mode's links; list it in `aliases`.
+INTERNAL_BASE = "http://fhir.internal.invalid/fhir"
 
 _FAULTY_PAGE_SIZE = 2
 _SLOW_SECONDS = 12
 _ID_PADDING = "e" * 70
+
+
+class _Searched(msgspec.Struct):
+    resourceType: str
+    subject: dict[str, str]
 
 
 class FhirStore:
@@ -66,6 +64,17 @@ class FhirStore:
         self.by_type: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         for resource in resources:
             self.by_type[resource["resourceType"]][resource["id"]] = resource
+
+    def create(self, sent: object) -> Json:
+        """With a new id. A malformed subject would break the searches for every patient."""
+        try:
+            msgspec.convert(sent, _Searched)
+        except msgspec.ValidationError as error:
+            abort(400, f"This is not a resource about a patient: {error}")
+        assert isinstance(sent, dict)
+        resource = sent | {"id": str(uuid4())}
+        self.by_type[resource["resourceType"]][resource["id"]] = resource
+        return resource
 
     def search(self, resource_type: str, parameters: dict[str, str]) -> list[Json]:
         """As on real servers, `code` does not look into components, and the unknown is ignored."""
@@ -140,11 +149,7 @@ def _page(
         abort(404, f"{resource_type} is not supported.")
     if resource_type == "Observation" and habits.needs_category and "category" not in parameters:
         abort(400, "A search for Observations needs a category.")
-    if (
-        resource_type == "Condition"
-        and "code" in parameters
-        and not habits.searches_condition_codes
-    ):
+    if resource_type == "Condition" and habits.refuses_condition_codes and "code" in parameters:
         abort(400, "Conditions cannot be searched by code.")
     found = store.search(resource_type, parameters)
     size = min(_number(parameters, "_count", 20), habits.largest_page)
@@ -156,7 +161,7 @@ def _page(
         resources += store.medications_of(resources)
     if habits.adds_outcome and not found:
         resources.append(_issue("warning", "processing", "Resource request returns no results."))
-    bundle: Json = {"resourceType": "Bundle", "type": "searchset", "total": len(found)}
+    bundle = _searchset(len(found))
     if resources:
         bundle["entry"] = [{"resource": each} for each in resources]
     if page * size < len(found):
@@ -165,17 +170,20 @@ def _page(
     return bundle
 
 
+def _searchset(total: int) -> Json:
+    return {"resourceType": "Bundle", "type": "searchset", "total": total}
+
+
 def _number(parameters: dict[str, str], name: str, default: int) -> int:
-    text = parameters.get(name, str(default))
-    return int(text) if text.isdecimal() and int(text) else abort(400, f"{name} must be 1 or more.")
+    with suppress(ValueError):
+        if (number := int(parameters.get(name, default))) > 0:
+            return number
+    abort(400, f"{name} must be 1 or more.")
 
 
 def _link(style: str, base: str, search: str) -> str:
     if style == "getpages":
-        # A proxy that adds the port a second time.
-        doubled = base.replace(
-            request.host, request.host + re.sub(r"^.*?(:\d+)?$", r"\1", request.host), 1
-        )
+        doubled = re.sub(r"(:\d+)/", r"\1\1/", base, count=1)  # a proxy adds the port again
         return f"{doubled}?{urlencode({'_getpages': search})}"
     return {"absolute": f"{base}/", "relative": "", "internal": f"{INTERNAL_BASE}/"}[style] + search
 
@@ -188,11 +196,9 @@ def _issue(severity: str, code: str, text: str) -> Json:
 
 
 def _faulty(fault: str, body: Json) -> Response:
+    if fault in _REFUSALS:
+        return outcome(_REFUSALS[fault], "A fault, as asked.")
     match fault:
-        case "error" | "forbidden" | "gone":
-            return outcome(
-                {"error": 500, "forbidden": 403, "gone": 410}[fault], "A fault, as asked."
-            )
         case "outcome":
             body = _issue("error", "exception", "The search failed.")
         case "warning":
@@ -201,11 +207,7 @@ def _faulty(fault: str, body: Json) -> Response:
         case "garbled":
             return Response(json_response(body).data[:-20], content_type="application/json")
         case "truncated":
-            body = {
-                "resourceType": "Bundle",
-                "type": "searchset",
-                "total": body.get("total", 0) + 1,
-            }
+            body = _searchset(body.get("total", 0) + 1)
         case "loop":
             body = body | {"link": [{"relation": "next", "url": request.url}]}
         case "slow":

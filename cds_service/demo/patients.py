@@ -38,10 +38,9 @@ class Story(NamedTuple):
 
 def _named(name: str, gender: str, age: int, today: date, *extension: Json) -> Invented:
     given, family = name.split()
-    fields = {"name": [{"given": [given], "family": family}]} | (
-        {"extension": list(extension)} if extension else {}
-    )
-    return Invented(given.lower(), gender, age, today, **fields)
+    names = [{"given": [given], "family": family}]
+    extended = {"extension": list(extension)} if extension else {}
+    return Invented(given.lower(), gender, age, today, name=names, **extended)
 
 
 def _pressures(chart: Invented, system: str, *readings: tuple[int, int]) -> None:

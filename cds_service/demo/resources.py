@@ -11,6 +11,8 @@ Json = dict[str, Any]
 _HL7 = "http://terminology.hl7.org/CodeSystem/"
 _CATEGORIES = {"mm[Hg]": "vital-signs", "kg": "vital-signs", "cm": "vital-signs"}
 _CATEGORIES |= {"kg/m2": "vital-signs", "/d": "social-history"}
+_PATIENT_FIELDS = {"FamilyMemberHistory": "patient", "AllergyIntolerance": "patient"}
+_PATIENT_FIELDS |= {"Medication": ""}
 PRESSURE_CODES = {
     "loinc": ("85354-9", "8480-6", "8462-4"),
     "snomed": ("75367002", "72313002", "1091811000000102"),
@@ -70,21 +72,10 @@ class Invented:
         return str(self.today - timedelta(ago))
 
     def add(self, resource_type: str, fields: Json) -> Json:
-        whose = (
-            "patient"
-            if resource_type in ("FamilyMemberHistory", "AllergyIntolerance")
-            else "subject"
-        )
-        resource = {
-            "resourceType": resource_type,
-            "id": f"{self.id}-{len(self.resources)}",
-            **(
-                {}
-                if resource_type == "Medication"
-                else {whose: {"reference": f"Patient/{self.id}"}}
-            ),
-            **fields,
-        }
+        resource: Json = {"resourceType": resource_type, "id": f"{self.id}-{len(self.resources)}"}
+        if whose := _PATIENT_FIELDS.get(resource_type, "subject"):
+            resource[whose] = {"reference": f"Patient/{self.id}"}
+        resource |= fields
         self.resources.append({key: value for key, value in resource.items() if value is not None})
         return self.resources[-1]
 

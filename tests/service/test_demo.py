@@ -1,8 +1,13 @@
-"""The demonstration in a real browser."""
+"""The demonstration in a real browser, and its servers under bad input."""
 
+import gzip
+
+import pytest
 from playwright.sync_api import expect
 
+from cds_service.demo.app import create_demo, demo_settings, run_imitation
 from scripts.processes import HEARTCARDS, free_port, running
+from valuesets.errors import BadInput
 
 
 def test_each_patient_gets_cards_with_no_outside_request(page):
@@ -49,3 +54,28 @@ def test_the_simulated_model_is_labelled_on_the_card_and_in_the_app(page):
         app.get_by_role("textbox", name="Systolic pressure").first.fill("150")
         expect(app.locator("#results")).to_contain_text("From SPRINT (Basu 2017)")
         expect(app.locator("#results")).not_to_contain_text("SIMULATED")
+
+
+def test_the_sample_ehr_refuses_what_it_cannot_use(tmp_path):
+    http = create_demo(demo_settings(free_port(), tmp_path)).test_client()
+    for sent in ([], {}, {"resourceType": "Condition", "subject": "arjun"}):
+        assert http.post("/demo/accept", json=sent).status_code == 400
+    for count in ("0", "-1", "x", "9" * 5000):
+        assert http.get(f"/fhir/Condition?_count={count}").status_code == 400
+    assert http.get("/fhir/Condition?patient=arjun").json["total"] == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"{}",
+        gzip.compress(b"{}")[:10] + b"\xff" * 20,
+        gzip.compress(b"[" * 100_000),
+        gzip.compress(b'{"entry": [{"resource": {"resourceType": "Patient", "id": 1}}]}'),
+    ],
+    ids=["not gzip", "damaged", "deep", "a number for an id"],
+)
+def test_the_imitation_names_a_file_that_it_cannot_serve(tmp_path, data):
+    (tmp_path / "bundle.gz").write_bytes(data)
+    with pytest.raises(BadInput, match=r"bundle\.gz is not a JSON Bundle"):
+        run_imitation([tmp_path / "bundle.gz"], free_port())
