@@ -2,50 +2,54 @@
 
 import threading
 import time
+from collections.abc import Mapping
+from datetime import date
 from typing import NamedTuple
 
+from cds_service.assessment.assessor import Assessor
 from cds_service.ehr.patients import name_of
-from cds_service.smart.launch import LAUNCH_SECONDS, Launch, Launcher, Problem, expired
+from cds_service.smart.launch import LAUNCH_SECONDS, Launch, Launcher
+from cds_service.smart.problem import Problem, expired
+from cds_service.smart.recorded import Recorded
 from fhir_mapping import wire
-from fhir_mapping.record import Record
 
 _MOST_KEPT = 200
 
 
 class OpenChart(NamedTuple):
-    record: Record
+    recorded: Recorded
     name: str
     born: str
     read_at: float
 
 
 class OpenCharts:
-    def __init__(self, launcher: Launcher) -> None:
-        self._launcher = launcher
+    def __init__(self, launcher: Launcher, assessors: Mapping[str, Assessor]) -> None:
+        self._launcher, self._assessors = launcher, assessors
         self._kept: dict[str, OpenChart] = {}
         self._lock = threading.Lock()
 
-    def get(self, launch_id: str, launch: Launch, read_at: float | None) -> OpenChart:
-        """No older than the page's copy, which another worker may have read. None reads anew."""
+    def get(self, launch_id: str, launch: Launch, as_of: date, read_at: float) -> OpenChart:
+        """Read no earlier than `read_at`: the page's copy may have come from another worker."""
         kept = self._kept.get(launch_id)
-        if kept and read_at is not None and kept.read_at >= read_at:
+        if kept and kept.read_at >= read_at and kept.recorded.as_of == as_of:
             return kept
-        chart = self._read(self._launcher.renewed(launch_id, launch))
+        chart = self._read(self._launcher.renewed(launch_id, launch), as_of)
         with self._lock:
             oldest = time.time() - LAUNCH_SECONDS
             recent = [(key, each) for key, each in self._kept.items() if each.read_at > oldest]
-            self._kept = dict([*recent[-_MOST_KEPT:], (launch_id, chart)])
+            self._kept = dict([*recent, (launch_id, chart)][-_MOST_KEPT:])
         return chart
 
-    def _read(self, launch: Launch) -> OpenChart:
-        gathered = self._launcher.sites[launch.server].ehr.gather(launch.patient, {}, launch.access)
+    def _read(self, launch: Launch, as_of: date) -> OpenChart:
+        site = self._launcher.sites[launch.server]
+        gathered = site.ehr.gather(launch.patient, {}, launch.access)
         if any(failure.cause == "unauthorized" for failure in gathered.failures):
             raise expired()
         answer = gathered.answers[0]
-        if answer.failure:
-            raise Problem(
-                502, "The patient could not be read", f"The EHR failed: {answer.failure}."
-            )
+        if failure := answer.failure:
+            raise Problem(502, "The patient could not be read", f"The EHR failed: {failure}.")
         patient = answer.entries[0].resource
         assert isinstance(patient, wire.Patient)
-        return OpenChart(gathered.record, name_of(patient), patient.birthDate, time.time())
+        recorded = Recorded(self._assessors[site.issuer], gathered.record, as_of)
+        return OpenChart(recorded, name_of(patient), patient.birthDate, time.time())

@@ -1,32 +1,43 @@
 """The page's fields: what was typed, in UK or US units, as entered inputs."""
 
+import math
 import re
-from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 
-from cds_service.assessment.wording import Unit, unit_of
+from werkzeug.datastructures import MultiDict
+
+from cds_service.assessment.wording import level_name, unit_of
+from cds_service.smart.problem import RELOAD, Problem
 from fhir_mapping.entered import parse_entered
 from fhir_mapping.findings import Finding
 from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.units import Scale
 from valuesets.errors import BadInput
 
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d{1,2}")  # not 1,200, which could be either
+_FIELDS = {*BY_NAME, "units", "typed_in", "csrf", "read_at", "file"}
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d\d?)?|\.\d+)")  # not 1,200, which could be either
 
 
 class Form:
     """A blank field leaves the record's value. Changing the units converts what was typed."""
 
-    def __init__(self, fields: Mapping[str, str], us: bool = False) -> None:
+    def __init__(self, fields: MultiDict[str, str], us: bool) -> None:
         units = fields.get("units", "us" if us else "uk")
+        typed_in = fields.get("typed_in", units)
+        understood = all(name in _FIELDS and len(sent) == 1 for name, sent in fields.lists())
+        if not (understood and {units, typed_in} <= {"uk", "us"}):
+            raise Problem(400, "This form could not be read", RELOAD)
         self.us = units == "us"
         self.typed = {name: text for name in BY_NAME if (text := fields.get(name, "").strip())}
+        if typed_in != units:
+            self.typed = {name: self._converted(name, text) for name, text in self.typed.items()}
         self.errors: dict[str, str] = {}
         self.entered: dict[str, Finding] = {}
-        typed_in_us = fields.get("typed_in", units) == "us"
         values = {}
         for name, text in self.typed.items():
             try:
-                values[name] = self._value(name, text, typed_in_us)
+                values[name] = _value(name, text, self.us)
             except BadInput as error:
                 self.errors[name] = str(error)
         try:
@@ -34,26 +45,46 @@ class Form:
         except BadInput:
             self.errors["type2_diabetes"] = "Choose one type of diabetes."
 
-    def _value(self, name: str, text: str, typed_in_us: bool) -> str | float:
-        kind, unit, shown = BY_NAME[name].values, unit_of(name, typed_in_us), unit_of(name, self.us)
-        value: str | float = text
-        try:
-            if isinstance(kind, Scale):
-                value = unit.ours(
-                    float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
-                )
-                if shown != unit:
-                    self.typed[name] = f"{shown.theirs(value):.5g}"
+    def _converted(self, name: str, text: str) -> str:
+        """A value that the old units did not allow was probably meant in the new ones."""
+        unit = unit_of(name, self.us)
+        if unit != unit_of(name, not self.us):
+            with suppress(BadInput):
+                return f"{round(unit.theirs(float(_value(name, text, not self.us))), 4):.5g}"
+        return text
+
+
+@cache
+def choices_of(name: str) -> dict[str, str]:
+    """Each option's label, by its value. A number has none."""
+    kind = BY_NAME[name].values
+    if isinstance(kind, tuple):
+        return {level: capital(level_name(level)) for level in kind}
+    return {"true": "Yes", "false": "No"} if kind is bool else {}
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _value(name: str, text: str, us: bool) -> str | float:
+    if text in choices_of(name):
+        return text
+    if not choices_of(name) and _NUMBER.fullmatch(text):
+        # Rounded, so that 348.03 mg/dL is 9 mmol/L and not a hair over.
+        value = round(unit_of(name, us).ours(float(text.replace(",", "."))), 9)
+        with suppress(BadInput):
             parse_entered({name: value})
-        except ValueError:
-            raise BadInput(_expected(kind, shown)) from None
-        return value
+            return value
+    raise BadInput(_expected(name, us))
 
 
-def _expected(kind: object, unit: Unit) -> str:
+def _expected(name: str, us: bool) -> str:
+    kind, unit = BY_NAME[name].values, unit_of(name, us)
     if isinstance(kind, Scale):
-        low, high = (f"{unit.theirs(limit):.4g}" for limit in kind.possible)
-        return f"Enter a number from {low} to {high} {unit.label}".rstrip() + "."
+        low, high = (round(100 * unit.theirs(limit), 6) for limit in kind.possible)
+        span = f"{math.ceil(low) / 100:g} to {math.floor(high) / 100:g} {unit.label}"
+        return f"Enter a number from {span.rstrip()}."
     if isinstance(kind, range):
         return f"Enter a whole number from {kind[0]} to {kind[-1]}."
     return "Choose one of the options."

@@ -1,51 +1,32 @@
 """One launch: from the EHR's redirect to a token for one patient. Tokens never leave the server."""
 
-import hashlib
+import math
 import secrets
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from cds_service.ehr.addresses import address_of
 from cds_service.ehr.authorization import Authorizer, user_of
 from cds_service.ehr.failures import ReadFailed
 from cds_service.ehr.gather import Access, Ehr
 from cds_service.ehr.oauth import Grant
 from cds_service.ehr.patients import is_patient, patient_id
 from cds_service.settings import Settings
+from cds_service.smart.browser import Browser
+from cds_service.smart.problem import AGAIN, Problem, expired
 from cds_service.store.launches import Launches
 from cds_service.store.store import Store
 from valuesets.errors import BadInput
 
-SIGN_IN_SECONDS = 600
 LAUNCH_SECONDS = 3600
+_SIGN_IN_SECONDS = 600
 _RENEW_EARLY_SECONDS = 10
-_AGAIN = "Open it again from the patient's chart."
-
-
-class Problem(Exception):
-    """Shown to the user as a page."""
-
-    def __init__(self, status: int, title: str, advice: str) -> None:
-        super().__init__(title)
-        self.status = status
-        self.title = title
-        self.advice = advice
-
-
-def expired() -> Problem:
-    return Problem(401, "This session has expired", _AGAIN)
-
-
-class Browser(NamedTuple):
-    cookie: str | None
-    framed: bool
-
-    @property
-    def digest(self) -> str | None:
-        return hashlib.sha256(self.cookie.encode()).hexdigest() if self.cookie else None
+_LARGEST_STATE = 45_000  # bytes; joserfc would seal more, but not open it
 
 
 class Site(NamedTuple):
@@ -83,9 +64,22 @@ class Launch(msgspec.Struct, tag=True):
     def by_patient(self) -> bool:
         return is_patient(self.user or "")
 
+    def encoded(self) -> bytes:
+        """For the store. With an empty token, reads would use the service's own credentials."""
+        with suppress(UnicodeError):
+            state = msgspec.json.encode(self)
+            usable = self.grant.access_token and math.isfinite(self.token_expires)
+            if usable and len(state) <= _LARGEST_STATE:
+                return state
+        raise Problem(502, "Signing in failed", "The EHR's answer: its token cannot be used.")
+
+
+_STATE = msgspec.json.Decoder[SigningIn | Launch](SigningIn | Launch)
+
 
 class Launcher:
     def __init__(self, settings: Settings, ehrs: Mapping[str, Ehr], store: Store) -> None:
+        _refuse_two_guidelines(settings)
         self._launches = Launches(store)
         origins = {client.issuer: client.origins for client in settings.clients}
         self.sites = {
@@ -102,31 +96,19 @@ class Launcher:
 
     def start(self, iss: str, launch: str | None, redirect_uri: str, browser: Browser) -> str:
         """The URL at which the user signs in."""
-        site = next(
-            (
-                each
-                for each in self.sites.values()
-                if each.ehr.client_for(iss) is each.authorizer.client
-            ),
-            None,
-        )
-        if site is None:
-            raise Problem(
-                403,
-                "This EHR is not listed",
-                "An administrator can add it to fhir_servers, with a `smart` table.",
-            )
+        address = address_of(iss)
+        server = next((url for url in self.sites if address and address_of(url) == address), None)
+        if server is None:
+            advice = "An administrator can add it to fhir_servers, with a `smart` table."
+            raise Problem(403, "This EHR is not listed", advice)
         state = secrets.token_urlsafe(32)
         try:
-            url, verifier = site.authorizer.start(redirect_uri, state, launch)
+            url, verifier = self.sites[server].authorizer.start(redirect_uri, state, launch)
         except ReadFailed as failure:
-            raise Problem(
-                502, "The EHR could not be reached", f"Its FHIR server failed: {failure}."
-            ) from None
-        pending = SigningIn(
-            site.authorizer.client.server.url, verifier, browser.digest, browser.framed
-        )
-        self._launches.add(state, msgspec.json.encode(pending), SIGN_IN_SECONDS)
+            advice = f"Its FHIR server failed: {failure}."
+            raise Problem(502, "The EHR could not be reached", advice) from None
+        pending = SigningIn(server, verifier, browser.digest, browser.framed)
+        self._launches.add(state, msgspec.json.encode(pending), _SIGN_IN_SECONDS)
         return url
 
     def finish(self, answer: Mapping[str, str], redirect_uri: str, browser: Browser) -> str:
@@ -138,20 +120,19 @@ class Launcher:
         # A frame may be refused every cookie. Only the listed origins can show one, though.
         cookieless = pending.framed and browser.framed and not browser.cookie
         if not (cookieless or pending.browser == browser.digest):
-            raise Problem(403, "This sign-in began in another browser", _AGAIN)
+            raise Problem(403, "This sign-in began in another browser", AGAIN)
         if not self._launches.remove(state):
             raise expired()
         if "code" not in answer:
-            raise Problem(403, "Access was not granted", _AGAIN)
+            raise Problem(403, "Access was not granted", AGAIN)
+        authorizer = self.sites[pending.server].authorizer
         try:
-            grant = self.sites[pending.server].authorizer.finish(
-                redirect_uri, answer["code"], pending.verifier
-            )
+            grant = authorizer.finish(redirect_uri, answer["code"], pending.verifier)
             patient = patient_id(grant.patient)
         except ReadFailed as failure:
             raise Problem(502, "Signing in failed", f"The EHR's answer: {failure}.") from None
         except BadInput:
-            raise Problem(400, "No patient was chosen", _AGAIN) from None
+            raise Problem(400, "No patient was chosen", AGAIN) from None
         launch_id, csrf = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
         launch = Launch(
             pending.server,
@@ -162,37 +143,47 @@ class Launcher:
             replace(grant, id_token=""),
             time.time() + grant.expires_in,
         )
-        self._launches.add(launch_id, msgspec.json.encode(launch), LAUNCH_SECONDS)
+        self._launches.add(launch_id, launch.encoded(), LAUNCH_SECONDS)
         return launch_id
 
     def resume(self, launch_id: str, browser: Browser) -> Launch:
         launch = self._state(launch_id)
         if not isinstance(launch, Launch):
             raise expired()
-        if launch.browser != browser.digest if launch.browser else not browser.framed:
-            raise Problem(403, "This page belongs to another browser", _AGAIN)
+        same_browser = launch.browser == browser.digest if launch.browser else browser.framed
+        if not same_browser:
+            raise Problem(403, "This page belongs to another browser", AGAIN)
         return launch
 
     def renewed(self, launch_id: str, launch: Launch) -> Launch:
         """The launch with a token that should still work."""
-        if time.time() < launch.token_expires - _RENEW_EARLY_SECONDS * bool(
-            launch.grant.refresh_token
-        ):
+        refresh_token = launch.grant.refresh_token
+        if time.time() < launch.token_expires - (_RENEW_EARLY_SECONDS if refresh_token else 0):
             return launch
-        if not launch.grant.refresh_token:
+        if not refresh_token:
             raise expired()
         try:
-            grant = self.sites[launch.server].authorizer.refresh(launch.grant.refresh_token)
+            grant = self.sites[launch.server].authorizer.refresh(refresh_token)
         except ReadFailed:
             raise expired() from None
         grant = replace(grant, scope=grant.scope or launch.grant.scope, id_token="")
         launch = replace(launch, grant=grant, token_expires=time.time() + grant.expires_in)
-        self._launches.replace(launch_id, msgspec.json.encode(launch))
+        self._launches.replace(launch_id, launch.encoded())
         return launch
 
     def _state(self, key: str) -> SigningIn | Launch | None:
         stored = self._launches.get(key)
-        state: SigningIn | Launch | None = msgspec.json.decode(
-            stored or b"null", type=SigningIn | Launch | None
-        )
+        state = _STATE.decode(stored) if stored else None
         return state if state and state.server in self.sites else None
+
+
+def _refuse_two_guidelines(settings: Settings) -> None:
+    """A launch names only its server, so the app could not tell which of the cards it is for."""
+    followed: dict[object, str] = {}
+    for client in settings.clients:
+        guideline = client.guideline or settings.guideline
+        for url in (server.url for server in client.fhir_servers if server.smart):
+            if followed.setdefault(address_of(url), guideline) != guideline:
+                raise BadInput(
+                    f"{url} has a `smart` table under clients with different guidelines; keep one"
+                )

@@ -1,21 +1,21 @@
 """Everything that the page's template shows, from the one assessment path."""
 
-from datetime import date
 from typing import Any
+
+from flask import render_template
+from werkzeug.datastructures import MultiDict
 
 from cds_service.assessment import options, wording
 from cds_service.assessment.advice import as_shown
-from cds_service.assessment.assessor import Assessor
 from cds_service.assessment.results import LEADING, NOTICE, Assessment
 from cds_service.assessment.trials import BY_TITLE
 from cds_service.settings import Settings
 from cds_service.smart.form import Form
-from cds_service.smart.plots import pressure_plot
+from cds_service.smart.recorded import Recorded
 from cds_service.smart.rows import layout, row
-from fhir_mapping.findings import Chart
 from fhir_mapping.predictors import BY_NAME
-from fhir_mapping.record import Record
 
+_OFF = "This model is switched off."
 _PLAIN_NAMES = {
     "systolic_bp": "Blood pressure",
     "systolic_bp_sd": "Blood pressure that varies",
@@ -29,56 +29,52 @@ _PLAIN_NAMES = {
 
 
 class Page:
-    """With no record it is the typed-in calculator."""
-
-    def __init__(
-        self, settings: Settings, assessor: Assessor, record: Record | None, form: Form
-    ) -> None:
-        self.settings, self.record, self.form = settings, record, form
-        as_of, mapper, chart = settings.assessment_date(), assessor.mapper, record or Record()
-        self.assessment, self._recorded = assessor.judge(
-            [mapper.find(chart, as_of, entered) for entered in (form.entered, {})]
-        )
-        self._chart = Chart(chart, as_of, mapper.options, mapper.vocabulary, None)
+    def __init__(self, settings: Settings, recorded: Recorded, fields: MultiDict[str, str]) -> None:
+        self.settings, self.recorded, self.assessment = settings, recorded, recorded.assessment
+        self.form = Form(fields, self.assessment.score.us)
+        if entered := self.form.entered:
+            [self.assessment] = recorded.assessor.assess([recorded.record], recorded.as_of, entered)
 
     @property
-    def shows_score(self) -> bool:
-        """A field that cannot be read hides the number, which would otherwise ignore it."""
-        return (
-            self.settings.risk_card
-            and self.assessment.risk.status == "scored"
-            and not self.form.errors
-        )
+    def figure(self) -> str:
+        """The score as shown. There is none while it would ignore a field that cannot be read."""
+        risk = self.assessment.risk
+        shown = self.settings.risk_card and risk.status == "scored" and not self.form.errors
+        return f"{risk.percent:.1f}" if shown else ""
 
-    def context(self) -> dict[str, Any]:
-        now, risk = self.assessment, self.assessment.risk
-        rows = {name: row(name, now, self._recorded, self.record, self.form) for name in BY_NAME}
+    def html(self, **launched: object) -> str:
+        """With nothing about a launch, it is the typed-in calculator."""
+        now, risk, settings = self.assessment, self.assessment.risk, self.settings
+        rows = {name: row(name, now, self.recorded, self.form) for name in BY_NAME}
         groups, others = layout(now.score)
-        return {
-            "page": self,
-            "score": now.score,
-            "score_does_not_decide": now.advice.verdict in (*LEADING, "on_statin"),
-            "assessment": now,
-            "risk": risk,
-            "groups": {title: [rows[name] for name in names] for title, names in groups.items()},
-            "others": [rows[name] for name in others],
-            "errors": [each for each in rows.values() if each.error],
-            "advice": [*now.advice.lines, *wording.range_lines(now)],
-            "questions": list(wording.questions(now)),
-            "unread": list(
-                dict.fromkeys(gap.reason for gap in now.gaps if gap.severity != "fatal")
-            ),
-            "clamped": list(wording.limit_lines(now)),
-            "people": max(round(as_shown(risk.percent or 0) + 1e-9), 0),
-            "factors": [(_plain_name(each.input, now), each.points) for each in risk.raised_by],
-            "pressure": pressure_plot(self._chart),
-            "intensive": _intensive(now)
-            if self.settings.benefit_card
-            else "This model is switched off.",
-            "statin": options.statin(now),
-            "not_smoking": options.not_smoking(now),
-            "notice": NOTICE,
-        }
+        return render_template(
+            "page.html",
+            settings=settings,
+            us_units=self.form.us,
+            figure=self.figure,
+            score=now.score,
+            score_does_not_decide=now.advice.verdict in (*LEADING, "on_statin"),
+            assessment=now,
+            risk=risk,
+            groups={title: [rows[name] for name in names] for title, names in groups.items()},
+            others=[rows[name] for name in others],
+            errors=[each for each in rows.values() if each.error],
+            advice=[
+                *now.advice.lines,
+                *wording.range_lines(now),
+                *dict.fromkeys(gap.reason for gap in now.gaps if gap.severity != "fatal"),
+                *wording.limit_lines(now),
+            ],
+            questions=list(wording.questions(now)),
+            people=round(as_shown(risk.percent or 0) + 1e-9),  # a half rounds up
+            factors=[(_plain_name(each.input, now), each.points) for each in risk.raised_by],
+            pressure=self.recorded.pressure,
+            intensive=_intensive(now) if settings.benefit_card else _OFF,
+            statin=options.statin(now) if settings.risk_card else _OFF,
+            not_smoking=options.not_smoking(now) if settings.risk_card else _OFF,
+            notice=NOTICE,
+            **launched,
+        )
 
 
 def _plain_name(name: str, assessment: Assessment) -> str:
@@ -110,12 +106,3 @@ def _intensive(assessment: Assessment) -> dict[str, Any] | str:
         "provenance": wording.provenance(benefit),
         "simulated": wording.SIMULATED * benefit.simulated,
     }
-
-
-def long_date(day: date | str) -> str:
-    """With the month in words, which reads the same in the UK and the US."""
-    try:
-        day = date.fromisoformat(str(day))
-    except ValueError:
-        return str(day)
-    return f"{day.day} {day:%b %Y}"

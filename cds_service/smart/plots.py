@@ -12,7 +12,7 @@ from fhir_mapping.record import Entry
 from fhir_mapping.rules.measurements import WINDOW_MONTHS
 from fhir_mapping.rules.pressure import series
 
-LEFT, RIGHT, TOP, BOTTOM = 40, 548, 12, 168
+_LEFT, _RIGHT, _TOP, _BOTTOM = 40, 548, 12, 168  # within the viewBox in pictures.html
 _STEP = 20  # mmHg between grid lines
 
 
@@ -46,17 +46,15 @@ def pressure_plot(chart: Chart) -> PressurePlot | None:
     if not readings:
         return None
     values = [120, 140, *(value for _, value, _ in readings)]
-    low, high = (
-        _STEP * math.floor((min(values) - 5) / _STEP),
-        _STEP * math.ceil((max(values) + 5) / _STEP),
-    )
+    low = _STEP * math.floor((min(values) - 5) / _STEP)
+    high = _STEP * math.ceil((max(values) + 5) / _STEP)
     first, last = months_before(chart.as_of, WINDOW_MONTHS), chart.as_of
 
     def across(day: date) -> float:
-        return round(LEFT + (RIGHT - LEFT) * ((day - first) / (last - first)), 1)
+        return round(_LEFT + (_RIGHT - _LEFT) * ((day - first) / (last - first)), 1)
 
     def up(value: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * (value - low) / (high - low), 1)
+        return round(_BOTTOM - (_BOTTOM - _TOP) * (value - low) / (high - low), 1)
 
     points = [Point(across(day), up(value), day, value, reason) for day, value, reason in readings]
     return PressurePlot(

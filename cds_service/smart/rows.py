@@ -1,15 +1,15 @@
-"""Every input as a row of the page: its value, its source, and the entries behind it."""
+"""Every input as a row of the page: its value and its source."""
 
 from datetime import date
 from typing import NamedTuple
 
 from cds_service.assessment.results import Assessment, Score, distinct
-from cds_service.assessment.wording import level_name, unit_of, value_of
-from cds_service.smart.form import Form
+from cds_service.assessment.wording import unit_of, value_of
+from cds_service.smart.form import Form, capital, choices_of
+from cds_service.smart.recorded import Recorded
 from fhir_mapping.findings import Finding
 from fhir_mapping.predictors import BY_NAME
-from fhir_mapping.record import Entry, Event, Prescription, Record
-from fhir_mapping.units import Scale
+from fhir_mapping.record import Prescription
 
 _GROUPS = {
     "About the person": "age sex ethnicity smoking townsend family_history_chd",
@@ -28,14 +28,6 @@ _US_GROUPS = {
     "chronic_kidney_disease",
     "Medicines": "antihypertensive statin",
 }
-_MOST_LINES = 12
-
-
-class Line(NamedTuple):
-    day: date | None
-    what: str
-    source: str
-    remark: str
 
 
 class Row(NamedTuple):
@@ -48,7 +40,7 @@ class Row(NamedTuple):
     error: str
     choices: dict[str, str]
     source: str
-    lines: list[Line]
+    entries: str
     set_aside: int
 
 
@@ -61,37 +53,30 @@ def layout(score: Score) -> tuple[dict[str, list[str]], list[str]]:
     return groups, [name for name in BY_NAME if name not in placed]
 
 
-def row(name: str, now: Assessment, recorded: Assessment, record: Record | None, form: Form) -> Row:
-    """`recorded` is the assessment with nothing entered. A typed-in calculator has no record."""
-    finding = (recorded if name in form.typed else now).inputs[name]
-    kind, unit = BY_NAME[name].values, unit_of(name, form.us)
-    choices = {"true": "Yes", "false": "No"} if kind is bool else {}
-    if isinstance(kind, tuple):
-        choices = {level: _capital(level_name(level)) for level in kind}
-    value = _shown(name, finding, form.us)
-    status = now.inputs[name].status
-    source = _source(finding) if record else ""
-    if name in form.typed and record:
-        source = f"Without your entry: {value or 'blank'} {unit.label if value else ''}"
-    elif status == "entered":
-        source = "From what was entered"
+def row(name: str, now: Assessment, recorded: Recorded, form: Form) -> Row:
+    finding = (recorded.assessment if name in form.typed else now).inputs[name]
+    value, unit = _shown(name, finding, form.us), unit_of(name, form.us).label
+    status: str = now.inputs[name].status
+    if not recorded.record.patient:  # the calculator, where all that is known was typed
+        source = _source(finding) if finding.status == "entered" else ""
+        status = "" if status == "entered" else status
+    elif name in form.typed:
+        source = f"Without your entry: {f'{value} {unit}' if value else 'blank'}"
+    else:
+        source = _source(finding)
     return Row(
         name,
         BY_NAME[name].label,
-        unit.label,
-        "" if status == "entered" and not record else status,
+        unit,
+        status,
         value,
         form.typed.get(name, ""),
         form.errors.get(name, ""),
-        choices,
+        choices_of(name),
         source,
-        _lines(name, recorded.inputs[name], record, now.as_of) if record else [],
-        len(distinct(event for event, _ in finding.set_aside)),
+        recorded.entries.get(name, ""),
+        len(distinct(event for event, _ in finding.set_aside)) if finding.set_aside else 0,
     )
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _shown(name: str, finding: Finding, us: bool) -> str:
@@ -99,63 +84,27 @@ def _shown(name: str, finding: Finding, us: bool) -> str:
         return "Unknown"
     if finding.value is None:
         return ""
-    if not isinstance(BY_NAME[name].values, Scale):
-        return _capital(value_of(name, finding))
-    if unit_of(name, us) == unit_of(name, False):
-        return value_of(name, finding).partition(" ")[0]
-    value = unit_of(name, us).theirs(finding.value)
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+    text = value_of(name, finding, us)
+    return capital(text) if choices_of(name) else text.partition(" ")[0]
 
 
 def _source(finding: Finding) -> str:
+    if finding.status == "entered":
+        return "From what was entered"
     if finding.status == "unavailable":
         return "Could not be read"
     if not finding.evidence:
         return "" if finding.value is False else "Not in the record"
-    day = f"{finding.day.day} {finding.day:%b %Y}" if finding.day else ""
     kinds = " and ".join(sorted({event.type for event in finding.evidence}))
-    note = (
-        ""
-        if isinstance(finding.evidence[-1], Prescription) and ":" in finding.note
-        else finding.note
-    )
-    return " · ".join(filter(None, (day or f"From the {kinds} entry", note)))
+    when = long_date(finding.day) if finding.day else f"From the {kinds} entry"
+    by_drug = isinstance(finding.evidence[-1], Prescription) and ":" in finding.note  # too long
+    return f"{when} · {finding.note}" if finding.note and not by_drug else when
 
 
-def _lines(name: str, finding: Finding, record: Record, as_of: date) -> list[Line]:
-    """What counted, what was set aside, and for a medicine its other prescriptions too."""
-    others = [
-        each
-        for valueset in BY_NAME[name].rule.reads()
-        for each in record.prescriptions.get(valueset, ())
-        if each.day <= as_of
-    ]
-    remarks = {event.reference: "" for event in others}
-    remarks |= {event.reference: f"Set aside: {reason}" for event, reason in finding.set_aside}
-    remarks |= {event.reference: "Counted" for event in finding.evidence}
-    events = distinct([*others, *(event for event, _ in finding.set_aside), *finding.evidence])[
-        ::-1
-    ]
-    # However long the history, nothing that was counted or set aside is left out.
-    kept = [
-        event
-        for position, event in enumerate(events)
-        if position < _MOST_LINES or remarks[event.reference]
-    ]
-    return [
-        Line(
-            event.dated,
-            _what(event),
-            " · ".join(filter(None, (event.match.code, event.reference))),
-            remarks[event.reference],
-        )
-        for event in kept
-    ]
-
-
-def _what(event: Event) -> str:
-    if isinstance(event, Prescription):
-        return f"{event.match.term} ({event.state} {event.kind})"
-    if isinstance(event, Entry) and (sent := event.quantity) and sent.value is not None:
-        return f"{event.match.term}: {sent.comparator}{sent.value:.5g} {sent.unit or sent.code}"
-    return event.match.term
+def long_date(day: date | str) -> str:
+    """With the month in words, which reads the same in the UK and the US."""
+    try:
+        day = date.fromisoformat(str(day))
+    except ValueError:
+        return str(day)
+    return f"{day.day} {day:%b %Y}"

@@ -106,11 +106,24 @@ def test_an_expired_token(page, demo):
     page.goto(demo.launch("arjun"))
     demo.oauth.tokens.clear()
     page.get_by_role("button", name=FILE).click()
-    expect(page.get_by_role("alert")).to_contain_text("This session has expired")
-    expect(page.locator("#figure")).to_be_hidden()
+    expect(page.locator("#filed")).to_contain_text("not filed. This session has expired")
     page.reload()
     expect(page.locator("h1")).to_have_text("This session has expired")
     assert demo.filed() == []
+
+
+def test_an_update_that_fails_hides_the_figures_until_one_succeeds(page, demo):
+    page.goto(demo.launch("arjun"))
+    page.route(page.url, lambda route: route.abort(), times=1)
+    page.fill("#bmi", "40")
+    expect(page.get_by_role("alert")).to_contain_text("could not be reached")
+    expect(page.locator("#figure")).to_be_hidden()
+    page.get_by_role("button", name="Update").click()
+    expect(page.locator("#bmi-about")).to_contain_text("Entered")
+    expect(page.locator("#figure")).to_be_visible()
+    page.context.clear_cookies()
+    page.fill("#bmi", "41")
+    expect(page.get_by_role("alert")).to_contain_text("This page belongs to another browser")
 
 
 def test_a_denied_scope_is_unknown_not_absent(page, demo):

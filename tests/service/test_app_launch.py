@@ -3,96 +3,18 @@
 import base64
 import hashlib
 import re
-from contextlib import contextmanager
-from html import unescape
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from flask import request
 from joserfc import jwt
 from joserfc.jwk import KeySet
 
 from cds_service.assessment import options
-from cds_service.demo.app import create_imitation
 from tests.service.conformance import check_resource
-from tests.service.credentials import KEYS
-from tests.service.harness import Service, serving, typical
+from tests.service.credentials import KEYS, trusting
+from tests.service.harness import Service, typical
+from tests.service.launching import Launching, figure, launching, mock_ehr, registered
 from tests.support import assessed
-
-EVERYTHING = "patient/*.read patient/*.write"
-
-
-class Launching:
-    """A mock EHR that records what it is sent, and one browser."""
-
-    def __init__(self, ehr, smart, **settings):
-        self.ehr, self.base = ehr, f"{ehr.origin}/fhir"
-        self.service = Service(
-            fhir_servers=[{"url": self.base, "smart": {"client_id": "app", **smart}}], **settings
-        )
-        self.http = self.service.http
-
-    def start(self, **headers):
-        response = self.http.get(
-            "/app/launch", query_string={"iss": self.base, "launch": "xyz"}, headers=headers
-        )
-        return dict(parse_qsl(urlsplit(response.location).query))
-
-    def open(self):
-        back = self.http.get(
-            "/app/callback", query_string={"state": self.start()["state"], "code": "c"}
-        )
-        self.url = f"/app/{back.location}"
-        page = self.http.get(self.url)
-        self.hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', page.text))
-        return page
-
-    def post(self, **fields):
-        return self.http.post(self.url, data=self.hidden | fields)
-
-    def file(self, **fields):
-        return unescape(self.post(file=figure(self.post(**fields)), **fields).text)
-
-
-def figure(page):
-    found = re.search(r'role="status"><b>([\d.]+)%', page.text)
-    return found and found[1]
-
-
-@contextmanager
-def launching(chart=None, smart=(), capabilities=(), token=(), **settings):
-    ehr = create_imitation((chart or typical()).resources)
-    ehr.asked, ehr.written, ehr.refusals = [], [], []
-
-    @ehr.get("/fhir/.well-known/smart-configuration")
-    def configuration():
-        endpoints = {
-            "authorization_endpoint": f"{ehr.origin}/authorize",
-            "token_endpoint": f"{ehr.origin}/token",
-        }
-        return endpoints | {"capabilities": list(capabilities)}
-
-    @ehr.post("/token")
-    def grant():
-        ehr.asked.append(
-            request.form.to_dict()
-            | {"basic": request.authorization and request.authorization.password}
-        )
-        usual = {"access_token": f"secret{len(ehr.asked)}", "token_type": "bearer", "patient": "p1"}
-        return usual | {"scope": EVERYTHING, "expires_in": 600} | dict(token)
-
-    @ehr.post("/fhir/<kind>")
-    def create(kind):
-        if ehr.refusals:
-            return {
-                "resourceType": "OperationOutcome",
-                "issue": [{"diagnostics": "<b>Locked"}],
-            }, ehr.refusals.pop()
-        ehr.written.append(request.json)
-        return "", 201, {"Location": f"{kind}/7/_history/1"}
-
-    with serving(ehr):
-        yield Launching(ehr, dict(smart), **settings)
+from valuesets.errors import BadInput
 
 
 @pytest.mark.parametrize(
@@ -245,6 +167,37 @@ def test_a_refusal_may_be_retried_but_an_unknown_outcome_is_not(status, said, re
     assert ("RiskAssessment" in [each["resourceType"] for each in app.ehr.written]) is retried
 
 
+def test_a_new_launch_files_only_what_the_chart_may_lack():
+    with launching() as app:
+        app.open()
+        app.ehr.refusals += [504, None]
+        app.file()
+        for _ in range(2):
+            app.open()
+            assert "RiskAssessment: this result was already sent" in app.file()
+    assert [each["resourceType"] for each in app.ehr.written] == ["RiskAssessment", "Observation"]
+
+
+def test_what_was_filed_is_audited_although_the_token_then_expired():
+    with launching() as app:
+        app.open()
+        app.ehr.refusals += [401, None]
+        app.file()
+        *_, last = app.service.app.extensions["store"].trail()
+    assert last["app"][0].startswith("Filed RiskAssessment/7")
+    assert "session has expired" in last["app"][1]
+
+
+def test_an_update_reads_nothing_and_a_reload_reads_anew():
+    with launching() as app:
+        app.open()
+        app.ehr.seen.clear()
+        assert figure(app.post(bmi="30"))
+        assert app.ehr.seen == []
+        app.ehr.replies["/fhir/Condition"] = "", 403
+        assert not figure(app.http.get(app.url))
+
+
 def test_what_is_not_filed():
     chart = typical()
     chart.condition("text Stroke")
@@ -307,6 +260,13 @@ def test_changing_units_converts_what_was_typed():
     ]
 
 
+def test_a_value_typed_before_its_units_were_chosen_is_left_as_it_is():
+    page = calculate(typed_in="uk", units="us", total_cholesterol="200", hdl_cholesterol="1")
+    meant = calculate(units="us", total_cholesterol="200", hdl_cholesterol="38.67")
+    assert 'name="total_cholesterol" value="200"' in page.text
+    assert figure(page) == figure(meant) is not None
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -344,3 +304,38 @@ def test_a_prevent_score_is_filed_without_qrisk3s_codes():
     assert filed["method"] == {"text": "PREVENT"}
     assert "coding" not in filed["code"]
     check_resource(filed)
+
+
+def test_with_the_risk_score_off_only_the_benefit_is_shown():
+    with launching(risk_card=False) as app:
+        app.open()
+        page = app.post(smoking="heavy")
+    assert re.findall("<h3>(A .*?|Not smoking)</h3>", page.text) == ["A lower pressure target"]
+    assert not figure(page)
+
+
+def two_clients(folder, uk_server, us_server):
+    settings = trusting(folder, fhir_servers=[uk_server])
+    [uk] = settings["clients"]
+    us = uk | {"issuer": "https://us.example", "guideline": "acc_aha", "fhir_servers": [us_server]}
+    return Service(**settings | {"clients": [uk, us]}, database=str(folder / "store.db"))
+
+
+def test_a_launch_follows_its_own_clients_guideline(tmp_path):
+    with mock_ehr() as uk, mock_ehr() as us:
+        service = two_clients(tmp_path, registered(uk), registered(us))
+        for ehr, guideline, units in ((uk, "nice", "uk"), (us, "acc_aha", "us")):
+            app = Launching(ehr, service)
+            percent = assessed(typical(), guideline=guideline).risk.percent
+            assert (figure(app.open()), app.hidden["typed_in"]) == (f"{percent:.1f}", units)
+            app.file()
+    assert (len(uk.written), [each["method"] for each in us.written]) == (2, [{"text": "PREVENT"}])
+    trail = service.app.extensions["store"].trail()
+    audited = {(each["client"], each["risk"]["model"]) for each in trail}
+    assert audited == {("https://ehr.example", "qrisk3"), ("https://us.example", "prevent_ascvd")}
+    assert "QRISK3" in service.http.get("/app/calculator").text
+
+
+def test_one_server_cannot_launch_under_two_guidelines(tmp_path):
+    with mock_ehr() as ehr, pytest.raises(BadInput, match="different guidelines"):
+        two_clients(tmp_path, registered(ehr), registered(ehr))

@@ -2,24 +2,31 @@
 
 const form = document.getElementById("inputs");
 const trouble = document.getElementById("trouble");
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let latest = 0;
-let waiting;
+let answered;
 let filing = false;
 
 async function send(extra = {}) {
-  clearTimeout(waiting);
   const ticket = ++latest;
+  const overtaken = () => ticket !== latest && !extra.file;
+  await answered; // one request at a time, however fast the typing
+  if (overtaken()) return;
   const body = new URLSearchParams([...new FormData(form), ...Object.entries(extra)]);
+  const asked = fetch(location.pathname, { method: "POST", body });
+  answered = Promise.allSettled([asked]);
   let problem = "The service could not be reached. Press Update to try again.";
   try {
-    const response = await fetch(location.pathname, { method: "POST", body });
+    const response = await asked;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (ticket !== latest && !extra.file) return;
+    // A number that gives no score may be only half typed.
+    if (document.activeElement.matches("input") && !page.querySelector("#figure b")) await pause(400);
+    if (overtaken()) return;
     if (response.ok) return show(page);
     const [title, advice] = page.querySelectorAll(".message > *");
     if (title) problem = `${title.textContent}. ${advice.textContent}`;
   } catch {
-    if (ticket !== latest && !extra.file) return;
+    if (overtaken()) return;
   }
   // The figures on show may no longer match the fields.
   document.body.classList.add("stale");
@@ -48,12 +55,7 @@ function show(page) {
   trouble.hidden = true;
 }
 
-form.addEventListener("input", ({ target }) => {
-  if (target.id === "units") return form.submit();
-  clearTimeout(waiting);
-  latest++;
-  waiting = setTimeout(send, target.tagName === "SELECT" ? 0 : 300);
-});
+form.addEventListener("input", ({ target }) => (target.id === "units" ? form.submit() : send()));
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -67,7 +69,8 @@ async function file(figure) {
   form.inert = false;
   document.getElementById("filed")?.focus();
   // The second click of a double click may come after the first has been answered.
-  setTimeout(() => (filing = false), 600);
+  await pause(600);
+  filing = false;
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -1,0 +1,70 @@
+"""What a record gives before anything is typed: worked out and drawn once, for all updates."""
+
+from datetime import date
+from typing import NamedTuple
+
+from flask import get_template_attribute
+
+from cds_service.assessment.assessor import Assessor
+from cds_service.assessment.results import distinct
+from cds_service.smart.plots import pressure_plot
+from fhir_mapping.findings import Chart
+from fhir_mapping.predictors import BY_NAME
+from fhir_mapping.record import Entry, Event, Prescription, Record
+
+_MOST_LINES = 12
+
+
+class Line(NamedTuple):
+    day: date | None
+    what: str
+    source: str
+    remark: str
+
+
+class Recorded:
+    """`entries`, for each input that has any, and `pressure` are HTML."""
+
+    def __init__(self, assessor: Assessor, record: Record, as_of: date) -> None:
+        self.assessor, self.record, self.as_of = assessor, record, as_of
+        [self.assessment] = assessor.assess([record], as_of)
+        draw_entries = get_template_attribute("pictures.html", "entries")
+        self.entries = {
+            name: draw_entries(lines) for name in BY_NAME if (lines := self._lines(name))
+        }
+        chart = Chart(record, as_of, assessor.mapper.options, assessor.vocabulary, None)
+        plot = pressure_plot(chart)
+        self.pressure = get_template_attribute("pictures.html", "pressure")(plot) if plot else ""
+
+    def _lines(self, name: str) -> list[Line]:
+        """What counted, what was set aside, and for a medicine its other prescriptions too."""
+        finding = self.assessment.inputs[name]
+        others = [
+            each
+            for valueset in BY_NAME[name].rule.reads()
+            for each in self.record.prescriptions.get(valueset, ())
+            if each.day <= self.as_of
+        ]
+        remarks = {event.reference: "" for event in others}
+        remarks |= {event.reference: f"Set aside: {reason}" for event, reason in finding.set_aside}
+        remarks |= {event.reference: "Counted" for event in finding.evidence}
+        events = distinct([*others, *(event for event, _ in finding.set_aside), *finding.evidence])
+        return [
+            Line(
+                event.dated,
+                _what(event),
+                " · ".join(filter(None, (event.match.code, event.reference))),
+                remarks[event.reference],
+            )
+            for position, event in enumerate(reversed(events))
+            # However long the history, nothing that was counted or set aside is left out.
+            if position < _MOST_LINES or remarks[event.reference]
+        ]
+
+
+def _what(event: Event) -> str:
+    if isinstance(event, Prescription):
+        return f"{event.match.term} ({event.state} {event.kind})"
+    if isinstance(event, Entry) and (sent := event.quantity) and sent.value is not None:
+        return f"{event.match.term}: {sent.comparator}{sent.value:.5g} {sent.unit or sent.code}"
+    return event.match.term
