@@ -14,7 +14,9 @@ from cds_service.ehr.scopes import may_create
 from cds_service.server.errors import json_response
 
 _PICKER = """<!doctype html><html lang="en"><title>Choose a patient</title>
-<main><h1>Choose a patient</h1>{% for id in patients %}
+<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">
+<link rel="stylesheet" href="/app/static/app.css">
+<main class="message panel"><h1>Choose a patient</h1>{% for id in patients %}
 <p><a href="{{ request.url }}&amp;launch={{ id }}">{{ id|title }}</a>{% endfor %}</main>"""
 
 

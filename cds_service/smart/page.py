@@ -59,6 +59,7 @@ class Page:
             groups={title: [rows[name] for name in names] for title, names in groups.items()},
             others=[rows[name] for name in others],
             errors=[each for each in rows.values() if each.error],
+            typed=[each.label for each in rows.values() if each.typed],
             advice=[
                 *now.advice.lines,
                 *wording.range_lines(now),

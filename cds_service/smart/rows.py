@@ -93,6 +93,8 @@ def _source(finding: Finding) -> str:
         return "From what was entered"
     if finding.status == "unavailable":
         return "Could not be read"
+    if finding.set_aside and not finding.evidence:
+        return "None counted"
     if not finding.evidence:
         return "" if finding.value is False else "Not in the record"
     kinds = " and ".join(sorted({event.type for event in finding.evidence}))

@@ -262,6 +262,7 @@ def test_the_summary_prints_on_one_page(page, demo, paper):
         "A statin",
         "Not smoking",
         "Lower blood pressure",
+        "not taken from your record: Smoking; Systolic pressure.",
         "qrisk.org/src.php",
     ):
         assert words in page.locator("body").inner_text()
