@@ -101,6 +101,8 @@ def _blueprint(frame_ancestors: Iterable[str]) -> Blueprint:
     @app.before_request
     def limit() -> None:
         request.max_content_length = _LARGEST_FORM
+        if len(request.get_data()) == _LARGEST_FORM:  # Werkzeug silently cuts a chunked body
+            abort(413)
 
     @app.after_request
     def protect(response: Response) -> Response:

@@ -94,8 +94,19 @@ def test_a_form_that_the_page_would_not_send_gives_no_score(opened, fields):
 
 def test_a_form_is_checked_whatever_its_method(opened):
     assert opened.http.get(opened.url, data={"file": expected()}).status_code == 403
-    assert opened.post(age="6" * 2**16).status_code == 413
     assert opened.ehr.written == []
+
+
+@pytest.mark.parametrize("headers", [{}, {"Transfer-Encoding": "chunked"}])
+def test_a_form_that_is_too_long_is_not_read_in_part(app, headers):
+    answer = app.http.post(
+        "/app/calculator",
+        data="age=60&sex=male" + "&" * 2**16 + "systolic_bp=200",
+        content_type="application/x-www-form-urlencoded",
+        headers=headers,
+        environ_overrides={"wsgi.input_terminated": True},
+    )
+    assert answer.status_code == 413
 
 
 @pytest.mark.parametrize("units", ["uk", "us"])
