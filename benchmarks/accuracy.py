@@ -9,21 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 from joblib import Parallel, delayed
 
-from cvd_models.basu2017 import INPUTS
-from cvd_studies.trials.data import OUTCOME
 from cvd_studies.trials.learners import PaperXLearner, StackedXLearner
-from cvd_studies.trials.simulation import SCENARIOS, TRUTH, simulate
+from cvd_studies.trials.simulation import SCENARIOS, drawn
 
 SEEDS = 10
-
-
-def drawn(scenario: str, size: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Covariates, outcomes and the true benefit."""
-    columns = simulate(scenario, size, seed)
-    people, outcomes = (
-        np.column_stack([columns[name] for name in names]) for names in (INPUTS, OUTCOME)
-    )
-    return people, outcomes, columns[TRUTH] / 100
 
 
 def errors(learner: PaperXLearner | StackedXLearner, scenario: str, seed: int) -> list[float]:

@@ -1,5 +1,6 @@
 """A treatment's effect on each person, as a weighted mean of simple models of it."""
 
+import math
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,14 @@ class Scaling(msgspec.Struct, eq=False):
         design[:, 1:] = (people.clip(self.low, self.high) - self.centre) / self.scale
         return design
 
+    def is_sound(self, width: int) -> bool:
+        return bool(
+            _is_whole(self.centre, width)
+            and _is_whole(self.scale, width)
+            and self.low.shape == self.high.shape == (width,)
+            and ((self.low <= self.high) & (self.scale > 0)).all()
+        )
+
 
 class Member(msgspec.Struct, eq=False):
     """An arm's score is linear in the design, plus its loading times the forest's sum."""
@@ -44,16 +53,19 @@ class Member(msgspec.Struct, eq=False):
         scores = self.scores(design)
         if self.score == "risk":
             return scores
-        return (
-            (1 + np.tanh(scores / 2)) / 2
-            if self.score == "log_odds"
-            else -np.expm1(-np.exp(scores))
-        )
+        odds = self.score == "log_odds"
+        risks: Floats = (1 + np.tanh(scores / 2)) / 2 if odds else -np.expm1(-np.exp(scores))
+        return risks
 
     def benefit(self, design: Floats) -> Floats:
         risks = self.risks(design)
         benefit: Floats = risks[0] - risks[1]
         return benefit
+
+    def is_sound(self, width: int) -> bool:
+        return _is_whole(self.coefficients, 2, width + 1) and (
+            not self.forest or self.forest.is_sound(width)
+        )
 
 
 class Uncertainty(msgspec.Struct, eq=False):
@@ -69,6 +81,10 @@ class Uncertainty(msgspec.Struct, eq=False):
         gradient = np.concatenate((control * design, -treated * design), axis=1)
         variance: Floats = np.einsum("pj,jk,pk->p", gradient, self.covariance, gradient)
         return variance
+
+    def is_sound(self, width: int) -> bool:
+        size = 2 * (width + 1)
+        return self.model.is_sound(width) and _is_whole(self.covariance, size, size)
 
 
 class Prediction(NamedTuple):
@@ -100,9 +116,22 @@ class Blend(msgspec.Struct, eq=False):
             benefit, (np.maximum(benefit - margin, -1), np.minimum(benefit + margin, 1))
         )
 
+    def is_sound(self, width: int) -> bool:
+        """For so many inputs. NumPy would stretch a short array to fit, and give a number."""
+        parts = (self.scaling, *self.members, self.uncertainty)
+        return (
+            all(part.is_sound(width) for part in parts if part)
+            and min(self.weights) >= 0
+            and math.isclose(sum(self.weights), 1)
+        )
+
     def _votes(self, design: Floats) -> list[tuple[float, Floats]]:
         pairs = zip(self.weights, self.members, strict=True)
         return [(weight, member.benefit(design)) for weight, member in pairs if weight]
+
+
+def _is_whole(array: Floats, *shape: int) -> bool:
+    return array.shape == shape and bool(np.isfinite(array).all())
 
 
 def _mean(votes: list[tuple[float, Floats]]) -> Floats:

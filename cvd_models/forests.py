@@ -44,12 +44,19 @@ class Forest(msgspec.Struct, eq=False):
         return total
 
     def is_sound(self, width: int) -> bool:
-        """Every walk stays inside the arrays and ends."""
+        """Every walk stays inside the arrays and ends, and each tree has its root."""
         nodes = np.arange(len(self.values), dtype=np.int32)[:, None]
         children = self.children.reshape(len(nodes), 2)
+        leaves = (children == nodes).all(axis=1)
         return bool(
-            self.features.shape == self.thresholds.shape == self.values.shape
-            and ((children > nodes).all(axis=1) | (children == nodes).all(axis=1)).all()
+            self.features.shape == self.thresholds.shape == self.values.shape == (len(nodes),)
+            and self.roots.shape == (2 * leaves.sum() - len(nodes),)
+            and self.children.ndim == 1
+            and self.roots.dtype == children.dtype == np.int32
+            and self.features.dtype == np.int16
+            and np.isfinite(self.thresholds).all()
+            and np.isfinite(self.values).all()
+            and ((children > nodes).all(axis=1) | leaves).all()
             and 0 <= self.roots.min() <= max(self.roots.max(), children.max()) < len(nodes)
             and 0 <= self.features.min() <= self.features.max() < width
         )

@@ -12,3 +12,8 @@ def risk_percent(sex: str, people: Columns) -> Floats:
     columns = {**people, "untreated": np.logical_not(people["treated"])}
     inputs = np.array([columns[name] for name in _MODEL.inputs], dtype=float)
     return 100 * _MODEL.strata[sex].risk(inputs)
+
+
+def of_either_sex(people: Columns) -> Floats:
+    """From the same columns, and female."""
+    return np.where(people["female"], risk_percent("female", people), risk_percent("male", people))

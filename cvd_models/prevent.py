@@ -1,13 +1,11 @@
 """The AHA's PREVENT equations (Circulation 2024;149:430-449), without the deprivation index."""
 
 import math
-import tomllib
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from cvd_models.hazards import Columns, Floats, indicators
+from cvd_models.hazards import Columns, Floats, indicators, read_table
 
 AGES = range(30, 80)
 AGES_FOR_30_YEARS = range(30, 60)
@@ -78,12 +76,11 @@ def _terms(given: dict[str, Floats]) -> dict[str, Floats]:
 @cache
 def _equations() -> dict[tuple[str, int], dict[str, tuple[list[list[str]], Floats]]]:
     """For each sex: the factors of each term, and its coefficient in each variant."""
-    path = Path(__file__).parent / "tables" / "prevent2023.toml"
     return {
         (outcome, int(years)): {
             sex: ([term.split("_x_") for term in rows], np.array([*rows.values()]))
             for sex, rows in by_sex.items()
         }
-        for outcome, by_years in tomllib.loads(path.read_text(encoding="utf-8")).items()
+        for outcome, by_years in read_table("prevent2023").items()
         for years, by_sex in by_years.items()
     }

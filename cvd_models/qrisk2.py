@@ -18,14 +18,8 @@ def risk_percent(people: Columns, years: int = 10) -> Floats:
 
 @cache
 def _over(years: int) -> Model:
-    survival = {
-        sex: dict(enumerate(each, 1))[years] for sex, each in _TABLE["survival_by_year"].items()
+    strata = {
+        sex: _TABLE["strata"][sex] | {"survival": dict(enumerate(by_year, 1))[years]}
+        for sex, by_year in _TABLE["survival_by_year"].items()
     }
-    return Model(
-        _TABLE
-        | {
-            "strata": {
-                sex: each | {"survival": survival[sex]} for sex, each in _TABLE["strata"].items()
-            }
-        }
-    )
+    return Model(_TABLE | {"strata": strata})

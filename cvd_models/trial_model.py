@@ -1,11 +1,9 @@
 """A model fitted to a trial, and its file: a zip of NumPy arrays and JSON, with no pickle."""
 
 import hashlib
-import os
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import Any, NamedTuple
-from zipfile import BadZipFile
+from typing import Annotated, Any, BinaryIO, NamedTuple
+from zipfile import ZipFile
 
 import msgspec
 import numpy as np
@@ -16,6 +14,7 @@ from cvd_models.hazards import Floats
 
 FILE_NAME = "model.npz"
 FORMAT = 1
+MOST_YEARS = 100
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -39,7 +38,7 @@ class Data(msgspec.Struct, frozen=True, kw_only=True):
 
 class Description(msgspec.Struct, kw_only=True):
     learner: str
-    years: float
+    years: Annotated[float, msgspec.Meta(gt=0, le=MOST_YEARS)]
     inputs: list[Input]
     data: Data
     restricted: bool  # it holds values of single participants
@@ -75,7 +74,7 @@ class TrialModel(msgspec.Struct, kw_only=True, eq=False):
         )
 
     def save(self, folder: Path) -> None:
-        """The file appears whole or not at all, and only its owner may read a restricted one."""
+        """Only its owner may read a restricted one."""
         arrays: dict[str, Any] = {}
 
         def set_apart(array: Any) -> str:
@@ -83,14 +82,9 @@ class TrialModel(msgspec.Struct, kw_only=True, eq=False):
             return name
 
         text = msgspec.json.encode(self, enc_hook=set_apart)
-        with NamedTemporaryFile(dir=folder, suffix=".partial", delete=False) as file:
-            try:
-                np.savez(file, allow_pickle=False, model=np.frombuffer(text, np.uint8), **arrays)
-                file.flush()
-                os.fchmod(file.fileno(), 0o600 if self.description.restricted else 0o644)
-                Path(file.name).replace(folder / FILE_NAME)
-            finally:
-                Path(file.name).unlink(missing_ok=True)
+        with (path := folder / FILE_NAME).open("wb") as file:
+            path.chmod(0o600 if self.description.restricted else 0o644)
+            np.savez(file, allow_pickle=False, model=np.frombuffer(text, np.uint8), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "TrialModel":
@@ -98,9 +92,8 @@ class TrialModel(msgspec.Struct, kw_only=True, eq=False):
         path = path / FILE_NAME if path.is_dir() else path
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-            file.seek(0)
             try:
-                arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+                arrays = _arrays(file, path.stat().st_size)
                 tree = msgspec.json.decode(arrays["model"].tobytes())
                 if tree["format"] != FORMAT:
                     raise Unusable(f"{path} is of format {tree['format']}: upgrade heartcards")
@@ -108,15 +101,32 @@ class TrialModel(msgspec.Struct, kw_only=True, eq=False):
                 model._try_out()
             except Unusable:
                 raise
-            except (BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+            except Exception as error:  # zipfile and NumPy raise a dozen kinds
                 raise Unusable(f"{path} is damaged, or is not a model file: {error}") from None
         model.digest = digest[:12]
         return model
 
     def _try_out(self) -> None:
-        person = np.array([[each.typical for each in self.description.inputs]])
-        members = [*self.effect.members, *self.baseline.members]
-        if not all(each.forest.is_sound(person.size) for each in members if each.forest):
-            raise ValueError("its trees are malformed")
-        if not np.isfinite([self.effect.predict(person).benefit, self.control_risk(person)]).all():
-            raise ValueError("it gives no number")
+        inputs = self.description.inputs
+        if not (self.effect.is_sound(len(inputs)) and self.baseline.is_sound(len(inputs))):
+            raise ValueError("its arrays are malformed")
+        person = np.array([[each.typical for each in inputs]])
+        with np.errstate(all="ignore"):
+            benefit, interval = self.effect.predict(person)
+            if not np.isfinite([benefit, *(interval or ()), self.control_risk(person)]).all():
+                raise ValueError("it gives no number")
+
+
+def _arrays(file: BinaryIO, size: int) -> dict[str, np.ndarray]:
+    arrays = {}
+    with ZipFile(file) as archive:
+        if sum(each.file_size for each in archive.infolist()) > size:
+            raise ValueError("it is compressed, which a model never is")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+                # The zip's checksum is verified only by reading to the end.
+                if member.read(1) or array.dtype.kind not in "fiu":
+                    raise ValueError(f"{name} is not an array of numbers")
+            arrays[name.removesuffix(".npy")] = array
+    return arrays

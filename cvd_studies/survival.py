@@ -23,11 +23,11 @@ class Curve(NamedTuple):
 def kaplan_meier(days: Floats, event: Flags, horizon: float) -> Curve:
     if not len(days):
         return Curve(np.nan, np.nan, np.nan)
-    times, counts = np.unique(days[event & (days <= horizon)], return_counts=True)
+    times, counts = np.unique(days.compress(event & (days <= horizon)), return_counts=True)
     at_risk = len(days) - np.sort(days).searchsorted(times)
-    survival = np.cumprod(np.r_[1, 1 - counts / at_risk])
+    survival = np.concatenate(([1], 1 - counts / at_risk)).cumprod()
     variance = survival[-1] ** 2 * np.sum(counts / at_risk / np.maximum(at_risk - counts, 1))
-    mean_days = survival @ np.diff(np.r_[0, times, horizon])
+    mean_days = survival @ np.diff(np.concatenate(([0], times, [horizon])))
     return Curve(float(1 - survival[-1]), float(mean_days), float(variance))
 
 

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from cvd_models.blends import Scaling
 from cvd_models.errors import Unusable
 from cvd_models.hazards import Floats
-from cvd_models.trial_model import Input
+from cvd_models.trial_model import MOST_YEARS, Input
 from cvd_studies.estimates import DAYS_IN_YEAR
 from cvd_studies.survival import Flags
 
 OUTCOME = ("treated", "days", "event")
+TRUTH = "true_arr_percent"  # a simulation's column for each person's real benefit
 FOLDS = 5
 FEWEST = 10  # events, and people followed to the end, in each arm
-_MOST_YEARS = 100
 
 Rows = NDArray[Any]  # positions or flags
 
@@ -34,8 +34,8 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, people: Floats, outcomes: Floats, years: float) -> "Trial":
         """From a matrix of covariates and one with the columns of OUTCOME."""
-        if not 0 < years <= _MOST_YEARS:
-            raise Unusable(f"years must be above 0, and at most {_MOST_YEARS}")
+        if not 0 < years <= MOST_YEARS:
+            raise Unusable(f"years must be above 0, and at most {MOST_YEARS}")
         treated, days, event = outcomes.T
         for name, column in (("treated", treated), ("event", event)):
             if not np.isin(column, (0, 1)).all():

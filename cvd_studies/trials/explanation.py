@@ -13,17 +13,8 @@ from cvd_studies.trials.metrics import quantile_groups
 
 _SAMPLE = 300  # people over whom a covariate's influence is averaged
 _POINTS = 9
-_RISK_INPUTS = {
-    "age",
-    "female",
-    "black",
-    "sbp",
-    "n_agents",
-    "current_smoker",
-    "total_chol",
-    "hdl",
-    "diabetes",
-}
+_MEASURED = ("age", "sbp", "total_chol", "hdl")
+_FLAGS = ("female", "black", "current_smoker", "diabetes")
 
 
 class Influence(msgspec.Struct):
@@ -74,12 +65,9 @@ def characteristics(
 def baseline_risks(columns: Mapping[str, Floats]) -> dict[str, Floats]:
     """Ten-year risks, if the trial has their inputs, with cholesterol in mg/dL."""
     if not (
-        columns.keys() >= _RISK_INPUTS
-        and all((columns[name] > 0).all() for name in ("age", "sbp", "total_chol", "hdl"))
-        and all(
-            np.isin(columns[name], (0, 1)).all()
-            for name in ("female", "black", "current_smoker", "diabetes")
-        )
+        columns.keys() >= {*_MEASURED, *_FLAGS, "n_agents"}
+        and all((columns[name] > 0).all() for name in _MEASURED)
+        and all(np.isin(columns[name], (0, 1)).all() for name in _FLAGS)
         and np.median(columns["total_chol"]) > 50
     ):
         return {}
@@ -89,10 +77,9 @@ def baseline_risks(columns: Mapping[str, Floats]) -> dict[str, Floats]:
         "treated": columns["n_agents"] > 0,
         "smoker": columns["current_smoker"],
     }
-    by_sex = (framingham.risk_percent(sex, people) for sex in ("female", "male"))
     return {
         "Pooled Cohort": pooled_cohort.risk_percent(people),
-        "Framingham": np.where(columns["female"], *by_sex),
+        "Framingham": framingham.of_either_sex(people),
     }
 
 

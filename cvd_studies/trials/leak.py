@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cvd_models.basu2017 import INPUTS
 from cvd_models.hazards import Floats
 from cvd_studies.estimates import Progress, silently
-from cvd_studies.trials.data import OUTCOME, Trial
+from cvd_studies.trials.data import Trial
 from cvd_studies.trials.evaluation import cross_fit, measure
 from cvd_studies.trials.learners import PaperXLearner
-from cvd_studies.trials.simulation import YEARS, simulate
+from cvd_studies.trials.simulation import YEARS, drawn
 
 Figures = dict[str, dict[str, float]]  # by way of evaluating
 
@@ -41,7 +40,9 @@ def demonstrate(
 
 
 def _run(size: int, trees: int, seed: int) -> Figures:
-    trial, fresh = (_same_gain(size, seed + offset) for offset in (0, 10**6))
+    trial, fresh = (
+        Trial.of(*drawn("const", size, seed + offset)[:2], YEARS) for offset in (0, 10**6)
+    )
     learner = PaperXLearner(YEARS, seed, trees)
     forests = learner.forests(trial, oob_score=True)
     change = np.mean([forest.predict(fresh.people) for forest in forests], axis=0)
@@ -50,11 +51,3 @@ def _run(size: int, trees: int, seed: int) -> Figures:
         "The same forests, on new people": measure(fresh, -change),
         "Cross-fitted as a whole": measure(trial, cross_fit(learner, trial).benefit),
     }
-
-
-def _same_gain(size: int, seed: int) -> Trial:
-    columns = simulate("const", size, seed)
-    people, outcomes = (
-        np.column_stack([columns[name] for name in names]) for names in (INPUTS, OUTCOME)
-    )
-    return Trial.of(people, outcomes, YEARS)

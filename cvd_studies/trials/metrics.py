@@ -14,7 +14,7 @@ _SMALLEST_GROUP = 50
 
 def concordance(predicted: Floats, observed: Floats) -> float:
     """Of the pairs whose observations differ, the share predicted in that order; ties are half."""
-    groups = [np.sort(predicted[observed == value]) for value in np.unique(observed)]
+    groups = [np.sort(predicted.compress(observed == value)) for value in np.unique(observed)]
     right = pairs = 0
     for lower, higher in combinations(groups, 2):
         right += int((lower.searchsorted(higher) + lower.searchsorted(higher, "right")).sum())
@@ -42,7 +42,7 @@ def c_for_benefit(
 
 
 def curve(trial: Trial, rows: Flags) -> Curve:
-    return kaplan_meier(trial.days[rows], trial.event[rows], trial.horizon)
+    return kaplan_meier(trial.days.compress(rows), trial.event.compress(rows), trial.horizon)
 
 
 def observed_benefit(trial: Trial, rows: Flags) -> float:
@@ -74,7 +74,7 @@ class Calibration(NamedTuple):
 
 def calibration(trial: Trial, benefit: Floats, fifths: list[Flags] | None = None) -> Calibration:
     fifths = fifths or quantile_groups(benefit, 5)
-    predicted = [float(benefit[rows].mean()) if rows.any() else np.nan for rows in fifths]
+    predicted = [float(benefit.compress(rows).mean()) if rows.any() else np.nan for rows in fifths]
     observed = [observed_benefit(trial, rows) for rows in fifths]
     if np.isnan(observed).any() or np.ptp(predicted) < 1e-9:
         return Calibration(predicted, observed, np.nan, np.nan)

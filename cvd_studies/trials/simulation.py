@@ -8,11 +8,11 @@ from cvd_models.basu2017 import INPUTS
 from cvd_models.errors import Unusable
 from cvd_models.hazards import Floats, Model
 from cvd_studies.estimates import DAYS_IN_YEAR
+from cvd_studies.trials.data import OUTCOME, TRUTH
 
 People = dict[str, Floats]
 
 YEARS = 3
-TRUTH = "true_arr_percent"
 
 # SPRINT, then ACCORD-BP, from the summary table of Duan et al.'s calculator. ACCORD's share of
 # current smokers is the trial's own figure.
@@ -92,6 +92,15 @@ def simulate(scenario: str, size: int = 14_000, seed: int = 0) -> People:
         **people,
         TRUTH: 100 * (control - treatment),
     }
+
+
+def drawn(scenario: str, size: int, seed: int) -> tuple[Floats, Floats, Floats]:
+    """The same as a learner takes it: covariates, outcomes, and the benefit as a proportion."""
+    columns = simulate(scenario, size, seed)
+    people, outcomes = (
+        np.column_stack([columns[name] for name in names]) for names in (INPUTS, OUTCOME)
+    )
+    return people, outcomes, columns[TRUTH] / 100
 
 
 def _people(size: int, chance: np.random.Generator) -> People:

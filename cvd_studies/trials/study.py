@@ -28,7 +28,7 @@ _COMPARATORS = ("logistic", "cox", "linear", "relative")
 
 
 class Study(NamedTuple):
-    trial: Trial
+    trial: Trial  # which has passed its check
     names: list[str]  # of the covariates
     data: Data
     learner: str
@@ -60,7 +60,6 @@ class Evaluation(msgspec.Struct, kw_only=True):
 
 def fit(study: Study) -> TrialModel:
     learner, trial = study.estimator(study.learner), study.trial
-    trial.check()
     effect = learner.learn(trial)
     description = Description(
         learner=study.learner,

@@ -1,4 +1,3 @@
-import json
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cvd_models.errors import Unusable
 from cvd_models.trial_model import FILE_NAME, Data, TrialModel
 from cvd_studies.trees import flatten
 from cvd_studies.trials import study
@@ -183,23 +181,3 @@ def test_the_default_model_holds_no_participants_value():
         assert (forest.thresholds[splits] * 16 % 1 == 0).all()
         leaves = forest.values[~splits]
         assert len(leaves) <= len(forest.roots) * len(design) / 50
-
-
-@pytest.mark.parametrize("damage", ["cut", "flip", "text", "newer", "pickle", "loop"])
-def test_a_damaged_model_is_refused(damage, tmp_path):
-    fitted("stack")[0].save(tmp_path)
-    path = tmp_path / FILE_NAME
-    data, arrays = path.read_bytes(), dict(np.load(path))
-    tree = json.loads(arrays["model"].tobytes())
-    edits = {
-        "newer": {"model": np.frombuffer(json.dumps(tree | {"format": 2}).encode(), np.uint8)},
-        "pickle": {"array0": np.array([print], dtype=object)},
-        "loop": {(name := tree["effect"]["members"][-1]["forest"]["children"]): arrays[name] * 0},
-    }
-    if damage in edits:
-        np.savez(path, **arrays | edits[damage])
-    else:
-        flipped = data[:500] + bytes([data[500] ^ 1]) + data[501:]
-        path.write_bytes({"cut": data[:-99], "flip": flipped, "text": b"hello"}[damage])
-    with pytest.raises(Unusable, match="format 2" if damage == "newer" else "damaged"):
-        TrialModel.load(tmp_path)

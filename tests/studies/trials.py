@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cvd_models.basu2017 import INPUTS
-from cvd_studies.trials.data import OUTCOME, Trial
-from cvd_studies.trials.simulation import TRUTH, simulate
+from cvd_studies.trials.data import OUTCOME, TRUTH, Trial
+from cvd_studies.trials.simulation import simulate
 from tests.support import shared
 
 
