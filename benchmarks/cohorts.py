@@ -10,7 +10,7 @@ import numpy as np
 
 from cvd_models import qrisk3
 from cvd_models.site_model import About
-from cvd_studies.cohorts import study
+from cvd_studies.cohorts import refitting, study
 from cvd_studies.cohorts.data import Cohort
 from cvd_studies.cohorts.equations import EQUATIONS
 from cvd_studies.cohorts.simulation import simulate
@@ -44,7 +44,7 @@ def validation() -> Iterator[str]:
 
 def hazard_ratios(cohort: Cohort, seed: int) -> Iterator[tuple[bool, Estimate, float]]:
     """Of model C's: whether it lacks QRISK3's age interaction, its estimate, and the truth."""
-    for sex, fitted in study.derive(cohort, ABOUT, False, seed).models["C"].items():
+    for sex, fitted in refitting.derive(cohort, ABOUT, False, seed).models["C"].items():
         means = {
             name: np.nanmean(cohort[name][cohort["sex"] == sex]) for name in ("age", *qrisk3.LIMITS)
         }

@@ -40,7 +40,7 @@ def validate(
     seed: Seed = 0,
 ) -> None:
     """Measure how well an equation sorts and predicts the cohort."""
-    from cds_service.studies.cohorts import validate_file
+    from cds_service.studies.validating import validate_file
 
     against = against or ("qrisk2" if model.lower() == "qrisk3" else model)
     _tell(validate_file(file, out, [*dict.fromkeys((model, against))], threshold, seed, shown), out)
@@ -58,15 +58,16 @@ def derive(
     seed: Seed = 0,
 ) -> None:
     """Fit the QRISK3 paper's models A, B and C, and judge them on practices held out."""
-    from cds_service.studies.cohorts import MODEL, derive_file
+    from cds_service.studies.deriving import derive_file
+    from cvd_models.site_model import FILE_NAME
 
     about, validation = derive_file(file, out, name, origin, recalibrate, seed, shown)
     _tell(validation, out)
     if about.simulated or not about.origin:
         reason = "its data are simulated" if about.simulated else "no --origin was given"
-        print(f"The service will refuse {out / MODEL}: {reason}.")
+        print(f"The service will refuse {out / FILE_NAME}: {reason}.")
     else:
-        print(f"To use it, set risk_model to {out / MODEL}")
+        print(f"To use it, set risk_model to {out / FILE_NAME}")
 
 
 def _tell(validation: "Validation", out: Path) -> None:
@@ -102,8 +103,5 @@ def simulate(
     from cds_service.studies.numbers import write_numbers
     from cvd_studies.cohorts import simulation
 
-    columns = simulation.simulate(size, seed, slope, hazard_ratio)
-    write_numbers(
-        out, {name: column.tolist() for name, column in columns.items()} | {"simulated": [1] * size}
-    )
+    write_numbers(out, {**simulation.simulate(size, seed, slope, hazard_ratio), "simulated": 1})
     print(f"Wrote {size:,} people to {out}")

@@ -1,8 +1,8 @@
 """`heartcards trial`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -53,13 +53,10 @@ def simulate(
     from cds_service.studies.trial_files import SIMULATED
     from cvd_studies.trials import simulation
 
-    columns = simulation.simulate(scenario, size, seed)
-    _write(
-        out, {name: column.tolist() for name, column in columns.items()} | {SIMULATED: [1] * size}
-    )
+    _write(out, {**simulation.simulate(scenario, size, seed), SIMULATED: 1})
 
 
-def _write(out: Path, columns: Mapping[str, Sequence[float]]) -> None:
+def _write(out: Path, columns: Mapping[str, Any]) -> None:
     from cds_service.studies.numbers import write_numbers
 
     write_numbers(out, columns)

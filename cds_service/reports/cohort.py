@@ -1,34 +1,36 @@
 """The report on a cohort's validation, and on any model derived from it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cds_service.reports.page import write_page
-from cds_service.reports.plots import BLUE, GREY, ORANGE, Plots
+from cds_service.reports.plots import BLUE, GREY, ORANGE, Plots, plot_estimates
 from cvd_models import qrisk3
 from cvd_studies.cohorts.data import SEXES
-from cvd_studies.cohorts.study import Derived, Validation
+from cvd_studies.cohorts.study import Validation
 from cvd_studies.cohorts.validation import Group, Practices
+
+if TYPE_CHECKING:  # it needs scikit-learn, which is slow to import
+    from cvd_studies.cohorts.derivation import Fitted
 
 
 def write_report(
-    validation: Validation, derived: Derived | None, simulated: bool, out: Path
+    validation: Validation, models: Mapping[str, Mapping[str, "Fitted"]], simulated: bool, out: Path
 ) -> None:
     plots = Plots()
     if validation.calibration:
-        _calibration(
-            plots, dict(sorted(validation.calibration.items(), key=lambda item: item[0][0] != "W"))
-        )
+        women_first = sorted(validation.calibration.items(), key=lambda item: item[0][0] != "W")
+        _calibration(plots, dict(women_first))
     if funnels := {sex: each for sex, each in validation.practices.items() if each.synthesis}:
         _funnels(plots, funnels)
     write_page(
         out,
         "cohort.html",
         v=validation,
-        derived=derived,
+        models=models,
         simulated=simulated,
         plots=plots,
         sexes=SEXES,
@@ -37,30 +39,15 @@ def write_report(
 
 
 def _calibration(plots: Plots, groups: Mapping[str, Sequence[Group]]) -> None:
-    rows = math.ceil(len(groups) / 4)
-    with plots.draw("calibration", rows, 4, height=2.2 * rows) as panels:
-        for panel, (name, tenths) in zip(panels, groups.items(), strict=False):
-            places, seen = range(1, len(tenths) + 1), [each.observed_percent for each in tenths]
-            panel.plot(
-                places, [each.predicted_percent for each in tenths], color=ORANGE, label="Predicted"
-            )
-            panel.vlines(
-                places, [each.low for each in seen], [each.high for each in seen], BLUE, linewidth=1
-            )
-            panel.plot(
-                places,
-                [each.value for each in seen],
-                "o",
-                color=BLUE,
-                markersize=3,
-                label="Observed",
-            )
+    with plots.grid("calibration", len(groups), "Ten-year risk, %", 2.2) as panels:
+        for panel, (name, tenths) in zip(panels, groups.items(), strict=True):
+            places = range(1, len(tenths) + 1)
+            predicted = [each.predicted_percent for each in tenths]
+            seen = [each.observed_percent for each in tenths]
+            panel.plot(places, predicted, color=ORANGE, label="Predicted")
+            plot_estimates(panel, places, seen, BLUE, markersize=3, label="Observed")
             panel.set(title=name, xlabel="Tenth of risk", xticks=(1, 5, 10), ylim=(0, None))
         panels[0].legend()
-        for panel in panels[::4]:
-            panel.set_ylabel("Ten-year risk, %")
-        for panel in panels[len(groups) :]:
-            panel.remove()
 
 
 def _funnels(plots: Plots, sexes: Mapping[str, Practices]) -> None:

@@ -2,12 +2,15 @@
 
 import base64
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from cvd_studies.estimates import Estimate
 
 BLUE, ORANGE, GREY = "#1f5c99", "#c25e00", "#8a939c"
 
@@ -19,6 +22,7 @@ _STYLE: Any = {
     "svg.hashsalt": "heartcards",  # the same data give the same file
     "text.parse_math": False,  # a column's name is text
 }
+_ACROSS = 4  # panels in a row of a grid
 
 
 class Plots(dict[str, str]):
@@ -35,3 +39,26 @@ class Plots(dict[str, str]):
                 image := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
             )
         self[name] = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+    @contextmanager
+    def grid(
+        self, name: str, count: int, label: str, row_height: float, **sharing: Any
+    ) -> Iterator[list[Any]]:
+        """So many small panels, with the label at the left of each row."""
+        rows = math.ceil(count / _ACROSS)
+        with self.draw(name, rows, _ACROSS, row_height * rows, **sharing) as panels:
+            for panel in panels[::_ACROSS]:
+                panel.set_ylabel(label)
+            for panel in panels[count:]:
+                panel.remove()
+            yield panels[:count]
+
+
+def plot_estimates(
+    panel: Any, places: Sequence[float], estimates: Sequence[Estimate], colour: str, **style: Any
+) -> None:
+    values, lows, highs = zip(
+        *((each.value, each.low, each.high) for each in estimates), strict=True
+    )
+    panel.vlines(places, lows, highs, colour, linewidth=1)
+    panel.plot(places, values, "o", color=colour, **style)

@@ -1,13 +1,12 @@
 """The report on a trial's analysis."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from cds_service.reports.page import write_page
-from cds_service.reports.plots import BLUE, GREY, ORANGE, Plots
+from cds_service.reports.plots import BLUE, GREY, ORANGE, Plots, plot_estimates
 from cvd_studies.trials.evaluation import Performance
 from cvd_studies.trials.explanation import Decile, Influence
 from cvd_studies.trials.study import Evaluation
@@ -44,10 +43,7 @@ def _calibration(plots: Plots, learners: Mapping[str, Performance]) -> None:
             predicted = [fifth.predicted_percent for fifth in judged.fifths]
             seen = [fifth.observed_percent for fifth in judged.fifths]
             panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
-            panel.vlines(
-                predicted, [each.low for each in seen], [each.high for each in seen], colour
-            )
-            panel.plot(predicted, [each.value for each in seen], "o", color=colour)
+            plot_estimates(panel, predicted, seen, colour)
             panel.set(title=TITLES[name], xlabel="Predicted benefit, points")
         panels[0].set_ylabel("Observed benefit, points")
 
@@ -80,15 +76,10 @@ def _importance(plots: Plots, influences: Sequence[Influence]) -> None:
 
 
 def _dependence(plots: Plots, influences: Sequence[Influence]) -> None:
-    rows = math.ceil(len(influences) / 4)
-    with plots.draw("dependence", rows, 4, height=1.9 * rows, sharey=True) as panels:
-        for panel, each in zip(panels, influences, strict=False):
+    with plots.grid("dependence", len(influences), "Benefit, points", 1.9, sharey=True) as panels:
+        for panel, each in zip(panels, influences, strict=True):
             panel.plot(each.values, each.arr_percent, "o-", color=BLUE, markersize=3)
             panel.axhline(0, color=GREY, linewidth=1)
             panel.set_xlabel(each.name[:24])
             if len(each.values) <= 2:
                 panel.set_xticks(each.values)
-        for panel in panels[::4]:
-            panel.set_ylabel("Benefit, points")
-        for panel in panels[len(influences) :]:
-            panel.remove()

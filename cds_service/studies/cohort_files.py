@@ -2,19 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from cds_service.studies.numbers import Cells, sha256_of
+from cds_service.studies.numbers import BLANKS, Cells, sha256_of
 from cvd_models import qrisk3
 from cvd_studies.cohorts.data import SEXES, Cohort
 from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.units import Scale
 from valuesets.tables import Table
 
+_OUTCOME = {"days": range(150 * 366), "event": bool}
 _WORDS = {"sex": tuple(SEXES), **qrisk3.LEVELS}
 _SPELLINGS = {
     "sex": {"f": "female", "m": "male"},
@@ -33,27 +34,30 @@ class CohortFile(NamedTuple):
 
 
 def read_cohort(path: Path, inputs: Iterable[str]) -> CohortFile:
-    names = list(dict.fromkeys(("days", "event", *inputs)))
+    names = list(dict.fromkeys((*_OUTCOME, *inputs)))
     extras = [name for name in _SUBGROUPS if name not in names]
     optional = {name: [name] for name in (*_OPTIONAL, *extras)}
     cells = Cells(Table(path, {name: [name] for name in names}, optional))
-    names += [name for name in extras if any(cells.text.get(name, ()))]
+    names += [name for name in extras if _is_filled(cells.text.get(name, ()))]
     cohort = {
         name: _words(cells, name) if name in _WORDS else _numbers(cells, name) for name in names
     }
     cohort["event"] = cohort["event"] == 1
-    cohort["practice"] = np.array(
-        [*map(_shortened, cells.text.get("practice", [""] * len(cells.lines)))]
-    )
-    _refuse_repeats(cells)
-    simulated = "simulated" in cells.text and bool(
-        np.nan_to_num(cells.numbers(["simulated"])).any()
-    )
-    return CohortFile(cohort, simulated, sha256_of(path))
+    practices = cells.text.get("practice", [""] * len(cells.lines))
+    cohort["practice"] = np.array([*map(_practice, practices)])
+    _refuse_repeats(cells, practices)
+    simulated = "simulated" in cells.text and np.nan_to_num(cells.numbers(["simulated"])).any()
+    return CohortFile(cohort, bool(simulated), sha256_of(path))
 
 
-def _shortened(name: str) -> str:
-    """Every row is as wide as the longest name, and URLs differ only at the end."""
+def _is_filled(column: Sequence[str]) -> bool:
+    return any(cell.lower() not in BLANKS for cell in column)
+
+
+def _practice(name: str) -> str:
+    """Shortened, since every row is as wide as the longest. URLs differ only at the end."""
+    if name.lower() in BLANKS:
+        return ""
     if len(name) <= _LONGEST_NAME:
         return name
     return f"{hashlib.sha256(name.encode()).hexdigest()[:8]}…{name[9 - _LONGEST_NAME :]}"
@@ -63,39 +67,32 @@ def _words(cells: Cells, name: str) -> np.ndarray:
     known = {level: level for level in _WORDS[name]} | _SPELLINGS[name]
     meanings = {}
     for cell in dict.fromkeys(cells.text[name]):
-        plain = re.sub(r"^(na|n/a|nan|\.)$", "", re.sub(r"[ -]", "_", cell.lower()))
+        plain = "" if cell.lower() in BLANKS else re.sub(r"[ -]", "_", cell.lower())
         if plain not in known:
-            raise cells.error(
-                cells.text[name].index(cell),
-                f"column {name} must be one of: {', '.join(_WORDS[name])}",
-            )
+            problem = f"column {name} must be one of: {', '.join(_WORDS[name])}"
+            raise cells.error(cells.text[name].index(cell), problem)
         meanings[cell] = known[plain]
     return np.array([*map(meanings.__getitem__, cells.text[name])])
 
 
 def _numbers(cells: Cells, name: str) -> np.ndarray:
-    values = {"days": range(150 * 366), "event": bool}.get(name) or BY_NAME[name].values
+    values = _OUTCOME.get(name) or BY_NAME[name].values
     matrix = cells.numbers([name], flags=[name] * (values is bool))
-    if not isinstance(values, Scale):
+    if isinstance(values, Scale):
+        (low, high), otherwise = values.possible, f" {values.unit}, or blank"
+    else:
         cells.refuse_blanks(matrix, [name])
-    if isinstance(values, Scale | range):
-        low, high = values.possible if isinstance(values, Scale) else (values[0], values[-1])
-        unit = f" {values.unit}" if isinstance(values, Scale) else ""
-        for row in np.flatnonzero((matrix < low) | (matrix > high))[:1]:
-            raise cells.error(
-                row,
-                f"column {name} must be from {low:g} to {high:g}{unit}, or blank"
-                if unit
-                else f"column {name} must be from {low:g} to {high:g}",
-            )
+        low, high = (values[0], values[-1]) if isinstance(values, range) else (0, 1)
+        otherwise = ""
+    for row in np.flatnonzero((matrix < low) | (matrix > high))[:1]:
+        raise cells.error(row, f"column {name} must be from {low:g} to {high:g}{otherwise}")
     return matrix[:, 0]
 
 
-def _refuse_repeats(cells: Cells) -> None:
+def _refuse_repeats(cells: Cells, practices: Sequence[str]) -> None:
     """Practices may number their patients alike."""
-    patients = cells.text.get("patient", ())
     seen = set()
-    for row, key in enumerate(zip(patients, cells.text.get("practice", patients), strict=False)):
-        if key[0] and key in seen:
+    for row, key in enumerate(zip(cells.text.get("patient", ()), practices, strict=False)):
+        if key in seen and _is_filled(key[:1]):
             raise cells.error(row, "this patient has a row already")
         seen.add(key)

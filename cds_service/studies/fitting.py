@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cds_service.studies.folders import METRICS, REPORT, check_folder, write_json
+from cds_service.studies.folders import METRICS, REPORT, check_folder, publishing, write_json
 from cds_service.studies.trial_files import TrialFile
-from cvd_models.trial_model import Data
+from cvd_models.trial_model import FILE_NAME, Data
 from cvd_studies.estimates import Progress
 from cvd_studies.trials.data import Trial
 from cvd_studies.trials.screening import refuse_giveaways
@@ -37,18 +37,16 @@ def study_of(file: TrialFile, learner: str, years: float, origin: str | None, se
 def fit_into(
     folder: Path, study: Study, resamples: int | None, progress: Progress
 ) -> Evaluation | None:
-    """Without `resamples`, it is not evaluated. An earlier model stays until this one is ready."""
-    check_folder(folder)
+    """Without `resamples`, it is not evaluated."""
+    check_folder(folder, FILE_NAME)
     with threadpool_limits(1, "blas"):  # the matrices are too small to gain from threads
-        [model] = (fit(study) for _ in progress([study], "Fitting"))
-        folder.mkdir(parents=True, exist_ok=True)
+        [model] = map(fit, progress([study], "Fitting"))
         evaluation = evaluate(study, model, resamples, progress) if resamples else None
-    model.save(folder)
-    for name in (REPORT, METRICS):  # they would pass for this model's
-        (folder / name).unlink(missing_ok=True)
-    if evaluation:
-        from cds_service.reports.trial import write_report
+    with publishing(folder) as drafts:
+        model.save(drafts)
+        if evaluation:
+            from cds_service.reports.trial import write_report  # matplotlib is slow to import
 
-        write_json(folder / METRICS, evaluation)
-        write_report(evaluation, folder / REPORT)
+            write_json(drafts / METRICS, evaluation)
+            write_report(evaluation, drafts / REPORT)
     return evaluation

@@ -1,18 +1,51 @@
 """The folder in which a study leaves its results."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
 from cds_service.reports.files import replacing
+from cvd_models import site_model, trial_model
 from valuesets.errors import BadInput
 
 REPORT, METRICS = "report.html", "metrics.json"
 
+_MODELS = (site_model.FILE_NAME, trial_model.FILE_NAME)
 
-def check_folder(folder: Path) -> None:
-    for file in filter(Path.is_file, (folder, *folder.parents)):
-        raise BadInput(f"{file} is a file: a study's results are kept in a folder")
+
+def check_folder(folder: Path, own_model: str | None = None) -> None:
+    """Before the work, so that none is wasted."""
+    nearest = next(filter(Path.exists, (folder, *folder.parents)))
+    if not nearest.is_dir():
+        raise BadInput(f"{nearest} is a file: a study's results are kept in a folder")
+    if not os.access(nearest, os.W_OK):
+        raise BadInput(f"cannot write in {nearest}: choose another folder")
+    if any((folder / name).exists() for name in _MODELS if name != own_model):
+        raise BadInput(f"{folder} holds a model and its own report: choose another folder")
+
+
+@contextmanager
+def publishing(folder: Path, *outdated: str) -> Iterator[Path]:
+    """A folder for drafts, which replace the earlier results only once all of them are whole."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".heartcards-") as drafts:
+            yield Path(drafts)
+            # The model goes first, so that no report is ever beside another model.
+            written = sorted(Path(drafts).iterdir(), key=lambda each: each.name not in _MODELS)
+            for draft in written:
+                with draft.open("rb") as file:
+                    os.fsync(file.fileno())
+            for name in (REPORT, METRICS, *outdated):
+                (folder / name).unlink(missing_ok=True)
+            for draft in written:
+                draft.replace(folder / draft.name)
+    except OSError as error:
+        raise BadInput(f"cannot write the results in {folder}: {error.strerror}") from None
 
 
 def write_json(out: Path, figures: object) -> None:

@@ -1,23 +1,32 @@
-"""Columns of numbers from a CSV file, with a message for the first cell that is not one."""
+"""Columns of numbers in a CSV file, with a message for the first cell that is not one."""
 
 import hashlib
 import re
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cds_service.reports.files import write_csv
 from cvd_models.hazards import Floats
 from valuesets.errors import BadInput
 from valuesets.tables import Table
 
-LARGEST = 1e15
+BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null"}
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
-_WORDS = dict.fromkeys(("", ".", "na", "n/a", "nan", "null"), np.nan)
-_WORDS |= dict.fromkeys(("true", "yes"), 1.0) | dict.fromkeys(("false", "no"), 0.0)
+_ANSWERS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_OTHER_MARK = {
+    ".": "is not a number: save it with a decimal point and no thousands separator",
+    ",": "has a point, though decimals have a comma here: save it with no thousands separator",
+    "": "may be a decimal or thousands: save it with no thousands separator",
+}
+_LARGEST = 1e15
+_BLOCK = 10_000  # rows written at a time
 
 
 class Cells:
@@ -26,47 +35,52 @@ class Cells:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.lines: list[int] = []
-        rows = []
+        every: list[str] = []
         for line, cells in table:
             self.lines.append(line)
-            rows.append(tuple(map(sys.intern, cells.values())))
-        if not rows:
+            every += map(sys.intern, cells.values())
+        if not every:
             raise BadInput(f"{table.path} has no rows")
-        self.text: Mapping[str, Sequence[str]] = dict(
-            zip(table.positions, zip(*rows, strict=True), strict=True)
-        )
+        width = len(table.positions)
+        self.text = {name: every[at::width] for at, name in enumerate(table.positions)}
+        self._mark = "." if table.delimiter == "," else _decimal_mark(set(every))
+
+    def number(self, cell: str) -> float:
+        """NaN for a blank. A ValueError says what is wrong, and does not quote the cell."""
+        text = cell.lower().replace("\N{MINUS SIGN}", "-")
+        if text in BLANKS:
+            return np.nan
+        if not _NUMBER.fullmatch(text) or abs(value := float(text.replace(",", "."))) > _LARGEST:
+            raise ValueError("is not a number")
+        if any(mark in text and mark != self._mark for mark in ".,"):
+            raise ValueError(_OTHER_MARK[self._mark])
+        return value
 
     def numbers(
         self, names: Collection[str], flags: Collection[str] = (), advice: str = ""
     ) -> Floats:
-        """A column for each name, with NaN for a blank."""
-        distinct = {name: dict.fromkeys(self.text[name]) for name in names}
-        commas = self.table.delimiter == ";" and any(
-            "," in cell for cells in distinct.values() for cell in cells
-        )
+        """A column for each name. `advice` is for a column of words."""
         matrix = np.empty((len(self.lines), len(names)))
         for column, name in zip(matrix.T, names, strict=True):
-            values = {
-                cell: self._number(name, cell, commas, name in flags, advice)
-                for cell in distinct[name]
-            }
-            column[:] = [*map(values.__getitem__, self.text[name])]
+            values = dict(self._values(name, name in flags, advice))
+            column[:] = np.fromiter(map(values.__getitem__, self.text[name]), float)
         return matrix
 
-    def _number(self, name: str, cell: str, decimal_commas: bool, flag: bool, advice: str) -> float:
-        text = cell.lower().replace("\N{MINUS SIGN}", "-")
-        if text in _WORDS:
-            return _WORDS[text]
-        plain = text.replace(",", ".") if decimal_commas else text
-        if decimal_commas and "." in text:
-            problem = "has a point, though other cells have a decimal comma"
-        elif not _NUMBER.fullmatch(plain) or abs(float(plain)) > LARGEST:
-            problem = "is not a number" + advice * (not flag and text.isalpha())
-        elif flag and float(plain) not in (0, 1):
-            problem = "must be 0 or 1"
-        else:
-            return float(plain)
-        raise self.error(self.text[name].index(cell), f"column {name}: {cell[:20]!r} {problem}")
+    def _values(self, name: str, flag: bool, advice: str) -> Iterator[tuple[str, float]]:
+        distinct = dict.fromkeys(self.text[name])
+        # Among measurements, "no" does not mean 0.
+        answered = flag or {*map(str.lower, distinct)} <= {*_ANSWERS, *BLANKS, "0", "1"}
+        for cell in distinct:
+            try:
+                answer = _ANSWERS.get(cell.lower()) if answered else None
+                value = self.number(cell) if answer is None else answer
+                if flag and value not in (0, 1) and not np.isnan(value):
+                    raise ValueError("must be 0 or 1")
+            except ValueError as problem:
+                said = f"column {name}: {cell[:20]!r} {problem}"
+                said += advice * (cell.isalpha() and not flag)
+                raise self.error(self.text[name].index(cell), said) from None
+            yield cell, value
 
     def refuse_blanks(self, matrix: Floats, names: Sequence[str], advice: str = "") -> None:
         for row, column in np.argwhere(np.isnan(matrix))[:1]:
@@ -76,17 +90,33 @@ class Cells:
         return self.table.error(self.lines[row], problem)
 
 
+def _decimal_mark(cells: Collection[str]) -> str:
+    """One for the whole file, told from its numbers that can be read only one way."""
+    plain = "".join(
+        cell for cell in cells if _NUMBER.fullmatch(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell)
+    )
+    return next((mark for mark in ",." if mark in plain), "")
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_numbers(out: Path, columns: Mapping[str, Sequence[float | str]]) -> None:
+def write_numbers(out: Path, columns: Mapping[str, ArrayLike]) -> None:
+    """A single value fills its column."""
+    arrays = np.broadcast_arrays(*columns.values())
+    blocks = (
+        zip(*(_plain(each[start : start + _BLOCK]) for each in arrays), strict=True)
+        for start in range(0, len(arrays[0]), _BLOCK)
+    )
+    write_csv(out, columns, chain.from_iterable(blocks))
+
+
+def _plain(column: np.ndarray) -> np.ndarray:
     """A whole number has no point, and NaN is a blank."""
-
-    def plain(cell: float | str) -> float | str:
-        if isinstance(cell, str):
-            return cell
-        return "" if cell != cell else int(cell) if cell == int(cell) else cell
-
-    write_csv(out, columns, zip(*(map(plain, each) for each in columns.values()), strict=True))
+    cells = column.astype(object)
+    if column.dtype.kind != "U":
+        whole = column % 1 == 0
+        cells[whole], cells[np.isnan(column)] = column[whole].astype(int), ""
+    return cells

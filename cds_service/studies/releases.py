@@ -2,49 +2,47 @@
 
 import filecmp
 import math
-import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from cds_service.studies.numbers import BLANKS, Cells
 from valuesets.errors import BadInput
 from valuesets.tables import Table
 
 MISSING = math.nan
 
 _ID = "MaskID"
-_BLANKS = {"", ".", "NA"}
-_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(E[+-]?\d\d?)?")
 
-Parser = Callable[[str], float]  # from a cell in upper case; a ValueError says what was expected
+Parser = Callable[[float | str], float]  # of a number or a word; a ValueError says what it must be
 
 
-def number(text: str) -> float:
-    if not _NUMBER.fullmatch(text):
-        raise ValueError("a number, 0 or more")
-    return float(text)
+def number(cell: float | str) -> float:
+    if isinstance(cell, str) or cell < 0:
+        raise ValueError("must be a number, 0 or more")
+    return cell
 
 
-def positive(text: str) -> float:
-    if not _NUMBER.fullmatch(text) or not float(text):
-        raise ValueError("a number above 0")
-    return float(text)
+def positive(cell: float | str) -> float:
+    if isinstance(cell, str) or cell <= 0:
+        raise ValueError("must be a number above 0")
+    return cell
 
 
 def coded(meanings: Mapping[float, float]) -> Parser:
-    def parse(text: str) -> float:
-        if not _NUMBER.fullmatch(text) or float(text) not in meanings:
-            raise ValueError(f"one of {', '.join(map(str, sorted(meanings)))}")
-        return meanings[float(text)]
+    def parse(cell: float | str) -> float:
+        if isinstance(cell, str) or cell not in meanings:
+            raise ValueError(f"must be one of {', '.join(map(str, sorted(meanings)))}")
+        return meanings[cell]
 
     return parse
 
 
 def labelled(label: str) -> Parser:
-    def parse(text: str) -> float:
-        if _NUMBER.fullmatch(text):  # a numeric code would pass as "no" for everyone
-            raise ValueError(f"a word such as {label}")
-        return float(text == label.upper())
+    def parse(cell: float | str) -> float:
+        if not isinstance(cell, str):  # a numeric code would pass as "no" for everyone
+            raise ValueError(f"must be a word such as {label}")
+        return float(cell.lower() == label.lower())
 
     return parse
 
@@ -100,35 +98,29 @@ class _File:
     def __init__(self, path: Path, names: Collection[str], visit: Visit | None) -> None:
         keys = [_ID, visit.column] if visit else [_ID]
         self.table = Table(path, {key: [key] for key in keys}, {name: [name] for name in names})
-        # Between commas, "1,234" is more likely a thousand than a decimal.
-        self._decimal_commas = self.table.delimiter == ";"
-        self.rows: dict[str, tuple[int, dict[str, str]]] = {}
-        for line, cells in self.table:
-            if visit and cells[visit.column].upper() != visit.code:
+        self._cells = cells = Cells(self.table)
+        self.rows: dict[str, int] = {}
+        for row, participant in enumerate(map(str.lower, cells.text[_ID])):
+            if visit and cells.text[visit.column][row].upper() != visit.code:
                 continue
-            participant = cells[_ID].upper()
-            if participant in _BLANKS:
-                raise self.table.error(line, f"column {_ID} is blank")
-            if participant in self.rows:
-                first, _ = self.rows[participant]
-                raise self.table.error(line, f"column {_ID} repeats the person on line {first}")
-            self.rows[participant] = line, cells
-        if not self.rows:
-            where = f" where {visit.column} is {visit.code}" if visit else ""
-            raise BadInput(f"{path} has no rows{where}")
+            if participant in BLANKS:
+                raise cells.error(row, f"column {_ID} is blank")
+            if (first := self.rows.setdefault(participant, row)) != row:
+                raise cells.error(
+                    row, f"column {_ID} repeats the person on line {cells.lines[first]}"
+                )
+        if visit and not self.rows:
+            raise BadInput(f"{path} has no rows where {visit.column} is {visit.code}")
 
     def value(self, participant: str, column: Column) -> float:
-        if participant not in self.rows:
-            return MISSING
-        line, cells = self.rows[participant]
-        text = cells[column.name].upper()
-        if text in _BLANKS:
+        row = self.rows.get(participant)
+        if row is None or (cell := self._cells.text[column.name][row]).lower() in BLANKS:
             return MISSING
         try:
-            return column.parse(text.replace(",", ".") if self._decimal_commas else text)
-        except ValueError as expected:
+            return column.parse(cell if cell[0].isalpha() else self._cells.number(cell))
+        except ValueError as problem:
             # The cell is a participant's data, so it is not quoted.
-            raise self.table.error(line, f"column {column.name} must be {expected}") from None
+            raise self._cells.error(row, f"column {column.name} {problem}") from None
 
 
 def _locate(stem: str, folder: Path, paths: Collection[Path]) -> Path:

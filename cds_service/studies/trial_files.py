@@ -11,11 +11,11 @@ from cds_service.studies.numbers import Cells, sha256_of
 from cvd_models.basu2017 import INPUTS
 from cvd_models.hazards import Floats
 from cvd_models.trial_model import Input
-from cvd_studies.trials.data import OUTCOME
+from cvd_studies.trials.data import OUTCOME, TRUTH
 from valuesets.errors import BadInput
 from valuesets.tables import Table
 
-SIMULATED, TRUTH, TRIAL = "simulated", "true_arr_percent", "trial"
+SIMULATED, TRIAL = "simulated", "trial"
 
 _IDS = {"id": ("id", "maskid", "patient", "patient id", "participant", "subject")}
 _AN_ID = re.compile(

@@ -15,6 +15,7 @@ Cohort = dict[str, NDArray[Any]]
 
 TABLE_1 = read_table("qrisk3_cohort")
 YEARS = 10
+LAST_YEAR = 15  # of the follow-up that a derivation uses
 HORIZON = YEARS * DAYS_IN_YEAR
 SEXES = {"female": "Women", "male": "Men"}
 FEWEST_EVENTS = 30
@@ -23,6 +24,11 @@ FEWEST_FOLLOWED = 20  # to the horizon
 
 def take(cohort: Cohort, rows: NDArray[Any]) -> Cohort:
     return {name: column[rows] for name, column in cohort.items()}
+
+
+def predictors(cohort: Cohort) -> list[str]:
+    """Sex is none, since each has its own equation."""
+    return [name for name in cohort if name not in ("days", "event", "sex", "practice")]
 
 
 def by_sex(cohort: Cohort) -> Iterator[tuple[str, Flags]]:
@@ -37,15 +43,6 @@ def recorded(column: NDArray[Any]) -> Flags:
 def followed(days: NDArray[Any], horizon: float = HORIZON) -> int:
     """Days are counted whole, and some count 365 to the year."""
     return int(np.count_nonzero(days >= horizon / DAYS_IN_YEAR * 365))
-
-
-def without_late_events(cohort: Cohort) -> Cohort:
-    """Events after all others were censored, short of the horizon, would make the risk 100%."""
-    free = np.sort(cohort["days"][~cohort["event"]])
-    days, end = cohort["days"], free[-FEWEST_FOLLOWED:].min(initial=HORIZON)
-    if end == HORIZON or followed(days) < FEWEST_FOLLOWED:
-        return cohort
-    return cohort | {"days": days.clip(max=end), "event": cohort["event"] & (days <= end)}
 
 
 def too_little(cohort: Cohort, rows: Flags, fewest_events: int = FEWEST_EVENTS) -> str:

@@ -1,22 +1,20 @@
 """The paper's models A, B and C, refitted for one sex; or QRISK3, recalibrated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from scipy import special
 
 from cvd_models import qrisk2, qrisk3, site_model
 from cvd_models.hazards import Constants, Equation, Floats, Transform
-from cvd_studies.cohorts.data import FEWEST_FOLLOWED, YEARS, Cohort, followed, recorded
+from cvd_studies.cohorts.data import FEWEST_FOLLOWED, LAST_YEAR, YEARS, Cohort, followed, recorded
 from cvd_studies.cohorts.polynomials import SIGNIFICANT, best_polynomial, transformed
 from cvd_studies.cohorts.statistics import Figure, cox_slope, pooled
 from cvd_studies.estimates import DAYS_IN_YEAR, Estimate
 from cvd_studies.survival import Cox, cumulative_hazard, fit_cox
-
-LAST_YEAR = 15
-FEWEST_TO_DERIVE = 300  # events in each sex
 
 _VARIABILITY = "systolic_bp_sd"
 _NEW = [name for name in site_model.TERMS if name not in (*qrisk2.MODEL.inputs, _VARIABILITY)]
@@ -25,13 +23,8 @@ _BY_AGE = {
     for name in qrisk2.MODEL.strata["male"].constants.interactions["age_1"]
 }
 _CURVED = ("age", "bmi", "cholesterol_hdl_ratio", "systolic_bp")
-_STEPS = {
-    "townsend": 5,
-    "systolic_bp": 10,
-    _VARIABILITY: 10,
-    "age": 10,
-    "bmi": 5,
-}  # of a hazard ratio
+# A measurement's hazard ratio is for a step of this size, or of 1.
+_STEPS = {"townsend": 5, "systolic_bp": 10, _VARIABILITY: 10, "age": 10, "bmi": 5}
 _FEWEST_FOR_A_TERM, _FEWEST_FOR_AN_INTERACTION = 5, 20  # events among those who have the factor
 _WORTH_KEEPING = (0.9, 1.1)
 
@@ -39,9 +32,7 @@ _WORTH_KEEPING = (0.9, 1.1)
 class Fitted(msgspec.Struct):
     constants: Constants
     survival_by_year: list[float]
-    hazard_ratios: dict[
-        str, Estimate
-    ]  # at the mean age; a measurement's is for a step up from its mean
+    hazard_ratios: dict[str, Estimate]  # at the mean age, for a step up from the mean
     notes: list[str] = []
 
 
@@ -61,24 +52,19 @@ class _Fit(NamedTuple):
             for place, (term, age) in enumerate(self.terms)
             if term == name and bool(age) == by_age
         ]
+        if not at:
+            return 1
         own, count = self.coefficients[:, at], len(self.coefficients)
-        spread = own - own.mean(axis=0)
-        total = self.covariances.mean(axis=0)[np.ix_(at, at)] + (
-            1 + 1 / count
-        ) * spread.T @ spread / max(count - 1, 1)
-        return (
-            float(
-                special.chdtrc(len(at), own.mean(axis=0) @ np.linalg.solve(total, own.mean(axis=0)))
-            )
-            if at
-            else 1
-        )
+        mean = own.mean(axis=0)
+        between = (own - mean).T @ (own - mean) / max(count - 1, 1)
+        total = self.covariances.mean(axis=0)[np.ix_(at, at)] + (1 + 1 / count) * between
+        return float(special.chdtrc(len(at), mean @ np.linalg.solve(total, mean)))
 
 
 class Derivation:
     """`cohort` has its blanks, and `imputed` are its complete copies."""
 
-    def __init__(self, cohort: Cohort, imputed: Sequence[Cohort]) -> None:
+    def __init__(self, cohort: Cohort, imputed: Iterable[Cohort]) -> None:
         self.days = cohort["days"].clip(max=LAST_YEAR * DAYS_IN_YEAR)
         self.event = cohort["event"] & (cohort["days"] <= self.days)
         self.copies = [_inputs(each) for each in imputed]
@@ -90,14 +76,12 @@ class Derivation:
         self.transforms: dict[str, Transform] = {}
 
     def models(self) -> dict[str, Fitted]:
-        usable = [name for name in site_model.TERMS if self._supports(name, _FEWEST_FOR_A_TERM)]
+        usable = self._supported(site_model.TERMS, _FEWEST_FOR_A_TERM)
         self._choose_polynomials(usable)
         old = [name for name in usable if name in qrisk2.MODEL.inputs]
-        by_age = [
-            name
-            for name in old
-            if name in _BY_AGE and self._supports(name, _FEWEST_FOR_AN_INTERACTION)
-        ]
+        by_age = self._supported(
+            [name for name in old if name in _BY_AGE], _FEWEST_FOR_AN_INTERACTION
+        )
         candidates = [name for name in usable if name in _NEW]
         full = self._fit(old + candidates, by_age)
         ratios = {
@@ -109,10 +93,7 @@ class Derivation:
             if not _WORTH_KEEPING[0] <= ratio <= _WORTH_KEEPING[1]
             and full.p_value(name, False) < SIGNIFICANT
         ]
-        tried = self._fit(
-            old + new,
-            by_age + [name for name in new if self._supports(name, _FEWEST_FOR_AN_INTERACTION)],
-        )
+        tried = self._fit(old + new, by_age + self._supported(new, _FEWEST_FOR_AN_INTERACTION))
         more_by_age = by_age + [name for name in new if tried.p_value(name, True) < SIGNIFICANT]
         notes = [
             f"{name} has too few events, or does not vary, so the model gives it no weight."
@@ -132,7 +113,7 @@ class Derivation:
             ),
         }
 
-    def recalibrated(self, published: Constants) -> Fitted:
+    def recalibrated(self, published: Constants) -> dict[str, Fitted]:
         """Every coefficient times one slope, on a new baseline."""
         scores = [self._scores(published, each) for each in self.copies]
         slope = pooled([cox_slope(self.days, self.event, each) for each in scores])
@@ -140,7 +121,7 @@ class Derivation:
         def scaled(coefficients: dict[str, float]) -> dict[str, float]:
             return {name: slope.value * value for name, value in coefficients.items()}
 
-        constants = msgspec.structs.replace(
+        constants = replace(
             published,
             coefficients=scaled(published.coefficients),
             interactions={name: scaled(each) for name, each in published.interactions.items()},
@@ -149,13 +130,17 @@ class Derivation:
             f"Every coefficient was multiplied by {slope.value:.3f} "
             f"({slope.low:.3f} to {slope.high:.3f})."
         )
-        return self._with_baseline(constants, {}, [note])
+        return {"recalibrated": self._with_baseline(constants, {}, [note])}
 
-    def _supports(self, name: str, events: int) -> bool:
-        column = self.copies[0][name]
-        return bool(np.ptp(column)) and (
-            name in self.means or bool(column[self.event].sum() >= events)
-        )
+    def _supported(self, names: Iterable[str], events: int) -> list[str]:
+        """Those that vary and, if they are flags, are set for enough people with an event."""
+        inputs = self.copies[0]
+        return [
+            name
+            for name in names
+            if np.ptp(inputs[name])
+            and (name in self.means or inputs[name][self.event].sum() >= events)
+        ]
 
     def _choose_polynomials(self, names: list[str]) -> None:
         """Each on recorded values, with the others allowed for."""
@@ -186,12 +171,10 @@ class Derivation:
     ) -> tuple[Cox, Floats, Floats]:
         design = np.array([np.ones(len(self.days)), *columns]).T
         scale = design[:, 1:].std(axis=0) + 1e-12
-        design[:, 1:] = (design[:, 1:] - design[:, 1:].mean(axis=0)) / scale
-        return (
-            fit_cox(design, self.days, self.event, np.r_[0, np.full(len(scale), 1e-3)], start),
-            design,
-            scale,
-        )
+        design[:, 1:] -= design[:, 1:].mean(axis=0)
+        design[:, 1:] /= scale
+        precision = np.r_[0, np.full(len(scale), 1e-3)]
+        return fit_cox(design, self.days, self.event, precision, start), design, scale
 
     def _fit(self, names: Sequence[str], by_age: Sequence[str]) -> _Fit:
         terms = [(term, "") for name in names for term in self._at(name)]
@@ -216,26 +199,23 @@ class Derivation:
     def _finish(self, names: list[str], by_age: list[str], notes: list[str]) -> Fitted:
         fit = self._fit(names, by_age)
         constants = Constants(0.5, {}, transforms=self.transforms)
-        for (term, age), value in zip(
-            fit.terms, fit.coefficients.mean(axis=0).tolist(), strict=True
-        ):
-            (constants.interactions.setdefault(age, {}) if age else constants.coefficients)[
-                term
-            ] = value
+        values = fit.coefficients.mean(axis=0).tolist()
+        for (term, age), value in zip(fit.terms, values, strict=True):
+            row = constants.interactions.setdefault(age, {}) if age else constants.coefficients
+            row[term] = value
         ratios = {}
         for name in names:
             usual, step = self._at(name), _STEPS.get(name, 1)
             constants.means |= usual if name in self.means else {}
             changes = {term: value - usual[term] for term, value in self._at(name, step).items()}
-            ratios[f"{name}, per {step}" if name in self.means else name] = pooled(
-                fit.contrast(changes)
-            ).map(np.exp)
+            label = f"{name}, per {step}" if name in self.means else name
+            ratios[label] = pooled(fit.contrast(changes)).map(np.exp)
         return self._with_baseline(constants, ratios, notes)
 
     def _scores(self, constants: Constants, inputs: dict[str, Floats]) -> Floats:
         """Log relative hazards, by the arithmetic that will serve the table."""
         rare = 1e-6  # so that no risk rounds to 1
-        equation = Equation(site_model.TERMS, msgspec.structs.replace(constants, survival=1 - rare))
+        equation = Equation(site_model.TERMS, replace(constants, survival=1 - rare))
         risk = equation.risk(np.array([inputs[name] for name in site_model.TERMS]))
         scores: Floats = np.log(np.log1p(-risk.clip(1e-300, 1 - 1e-15)) / np.log1p(-rare))
         return scores
@@ -243,29 +223,19 @@ class Derivation:
     def _with_baseline(
         self, constants: Constants, ratios: dict[str, Estimate], notes: list[str]
     ) -> Fitted:
-        ends = np.array(
-            [
-                end
-                for end in DAYS_IN_YEAR * np.arange(1, LAST_YEAR + 1)
-                if followed(self.days, end) >= FEWEST_FOLLOWED
-            ]
-        )
+        ends = DAYS_IN_YEAR * np.arange(1, LAST_YEAR + 1, dtype=float)
+        ends = ends[[followed(self.days, end) >= FEWEST_FOLLOWED for end in ends]]
         hazards = [
             cumulative_hazard(self.days, self.event, np.exp(self._scores(constants, each)), ends)
             for each in self.copies
         ]
         survival = np.exp(-np.mean(hazards, axis=0)).tolist()
-        return Fitted(
-            msgspec.structs.replace(constants, survival=survival[YEARS - 1]),
-            survival,
-            ratios,
-            notes,
-        )
+        return Fitted(replace(constants, survival=survival[YEARS - 1]), survival, ratios, notes)
 
 
 def _inputs(cohort: Cohort) -> dict[str, Floats]:
     """Within the limits that the service will apply."""
-    columns = {**qrisk3.with_indicators(cohort), "hiv": cohort["hiv"]}
+    columns = site_model.terms_of(cohort)
     unlimited = (-np.inf, np.inf)
     return {
         name: np.asarray(columns[name], float).clip(*qrisk3.LIMITS.get(name, unlimited))

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import special
 
 from cvd_models import qrisk3
-from cvd_studies.cohorts.data import Cohort, by_sex, recorded
+from cvd_studies.cohorts.data import Cohort, by_sex, predictors, recorded
 from cvd_studies.estimates import DAYS_IN_YEAR, Estimate
 
 
@@ -25,26 +25,23 @@ class Incidence(msgspec.Struct):
 
 def baseline(cohort: Cohort) -> dict[str, dict[str, Characteristic]]:
     table: dict[str, dict[str, Characteristic]] = {}
-    for name in (name for name in cohort if name not in ("days", "event", "sex", "practice")):
-        flag = (
-            name not in qrisk3.LEVELS and np.isin(cohort[name], (0, 1)).all() and name != "townsend"
-        )
-        for sex, rows in by_sex(cohort):
-            known = cohort[name][rows & recorded(cohort[name])]
+    sexes = dict(by_sex(cohort))
+    for name in predictors(cohort):
+        column, levels = cohort[name], qrisk3.LEVELS.get(name, ())
+        flag = not levels and name != "townsend" and np.isin(column, (0, 1)).all()
+        for sex, rows in sexes.items():
+            known = column[rows & recorded(column)]
             share = 100 * len(known) / int(rows.sum())
             if not share:
                 table.setdefault(name, {})
-            elif name in qrisk3.LEVELS:
-                for level in qrisk3.LEVELS[name]:
+            elif levels:
+                for level in levels:
                     found = Characteristic(share, 100 * float(np.mean(known == level)))
                     table.setdefault(f"{name}: {level}", {})[sex] = found
+            elif flag:
+                table.setdefault(name, {})[sex] = Characteristic(share, 100 * float(known.mean()))
             else:
-                mean = float(known.mean())
-                found = (
-                    Characteristic(share, 100 * mean)
-                    if flag
-                    else Characteristic(share, mean, float(known.std()))
-                )
+                found = Characteristic(share, float(known.mean()), float(known.std()))
                 table.setdefault(name, {})[sex] = found
     return table
 
@@ -53,10 +50,11 @@ def incidence(cohort: Cohort) -> dict[str, dict[str, Incidence]]:
     """Over all follow-up, by age at entry, with exact Poisson intervals."""
     band = (cohort["age"] // 5 * 5).astype(int)
     groups = {f"{low}–{low + 4}": band == low for low in np.unique(band)} | {"All": band >= 0}
+    sexes = dict(by_sex(cohort))
     return {
         name: {
             sex: _rate(cohort, rows & of_sex)
-            for sex, of_sex in by_sex(cohort)
+            for sex, of_sex in sexes.items()
             if cohort["days"][rows & of_sex].any()
         }
         for name, rows in groups.items()
@@ -64,10 +62,8 @@ def incidence(cohort: Cohort) -> dict[str, dict[str, Incidence]]:
 
 
 def _rate(cohort: Cohort, rows: np.ndarray) -> Incidence:
-    events, years = (
-        int(cohort["event"][rows].sum()),
-        float(cohort["days"][rows].sum() / DAYS_IN_YEAR),
-    )
+    events = int(cohort["event"][rows].sum())
+    years = float(cohort["days"][rows].sum() / DAYS_IN_YEAR)
     low = special.gammaincinv(events, 0.025) if events else 0
     counts = Estimate(events, low, special.gammaincinv(events + 1, 0.975))
     return Incidence(events, years, counts.map(lambda count: 1000 * count / years))

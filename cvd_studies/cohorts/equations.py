@@ -11,15 +11,10 @@ from cvd_models.site_model import SiteModel
 from cvd_studies.cohorts.data import Cohort
 
 _SMOKERS = ("light", "moderate", "heavy")
-_US_INPUTS: tuple[str, ...] = (
-    "sex",
-    "age",
-    "smoking",
-    "systolic_bp",
-    "total_cholesterol",
-    "hdl_cholesterol",
+_US_INPUTS = (
+    *("sex", "age", "smoking", "systolic_bp", "total_cholesterol", "hdl_cholesterol"),
+    *("type1_diabetes", "type2_diabetes", "antihypertensive"),
 )
-_US_INPUTS += ("type1_diabetes", "type2_diabetes", "antihypertensive")
 
 
 class Equation(NamedTuple):
@@ -72,13 +67,6 @@ def _in_mg_dl(cohort: Cohort) -> Cohort:
     }
 
 
-def _framingham(cohort: Cohort) -> Floats:
-    people = _in_mg_dl(cohort)
-    return np.where(
-        people["female"], *(framingham.risk_percent(sex, people) for sex in ("female", "male"))
-    )
-
-
 _NARROWER = "It predicts infarction, stroke and death from them, a narrower outcome than QRISK3's."
 EQUATIONS = {
     "qrisk3": Equation("QRISK3", qrisk3.INPUTS, qrisk3.AGES, qrisk3.risk_percent, from_qrisk=True),
@@ -113,7 +101,7 @@ EQUATIONS = {
         "Framingham",
         _US_INPUTS,
         range(30, 75),
-        _framingham,
+        lambda cohort: framingham.of_either_sex(_in_mg_dl(cohort)),
         {},
         (
             "It also counts heart failure and peripheral arterial disease, a "

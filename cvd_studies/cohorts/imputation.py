@@ -1,6 +1,7 @@
 """Multiple imputation by chained equations, with predictive mean matching."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 from cvd_models import qrisk3
 from cvd_models.errors import Unusable
 from cvd_models.hazards import Floats
-from cvd_studies.cohorts.data import SEXES, Cohort, by_sex, recorded, take
+from cvd_studies.cohorts.data import SEXES, Cohort, by_sex, predictors, recorded, take
 from cvd_studies.survival import cumulative_hazard, fit_cox
 
 IMPUTATIONS = 5
 FEWEST_RECORDED = 50
 
 _ROUNDS = 4
+_BLOCK = 1024  # people at a time, who stay in the processor's cache
 _DONORS = 5  # on each side of the predicted value
 _SMOKING = np.array(qrisk3.LEVELS["smoking"])
 # Smoking is drawn as a chain of choices, each within a range of levels: (from, above, to).
@@ -25,9 +27,7 @@ Rows = NDArray[np.intp]
 
 def impute(cohort: Cohort, seed: int) -> Iterator[Cohort]:
     """IMPUTATIONS complete copies, which share the columns that had no blank."""
-    blank = [
-        name for name, column in cohort.items() if name != "practice" and not recorded(column).all()
-    ]
+    blank = [name for name in predictors(cohort) if not recorded(cohort[name]).all()]
     chance = np.random.default_rng(seed)
     chains = [
         (rows, _Chain(take(cohort, rows), blank, SEXES[sex]))
@@ -86,9 +86,8 @@ class _Chain:
                     donors = self._match(column >= above, givers, takers, chance)
                     column[takers[: len(donors)]] = np.where(column[donors] >= above, above, low)
             else:
-                column[unknown] = column[
-                    self._match(_encoded(name, column)[:, 0], known, unknown, chance)
-                ]
+                donors = self._match(_encoded(name, column)[:, 0], known, unknown, chance)
+                column[unknown] = column[donors]
             self.design[:, self.columns[name]] = _encoded(name, column)
         return {
             name: _SMOKING[column] if name == "smoking" else column
@@ -96,39 +95,36 @@ class _Chain:
         }
 
     def _match(
-        self, target: NDArray[np.generic], givers: Rows, takers: Rows, chance: np.random.Generator
+        self, target: NDArray[Any], givers: Rows, takers: Rows, chance: np.random.Generator
     ) -> Rows:
         """For each taker, a giver whose predicted value is near one drawn for the taker."""
         if not len(givers):
             return givers
-        design, wanted = self.design[givers], target[givers].astype(float)
-        covariance = np.linalg.inv(design.T @ design + 1e-3 * np.eye(design.shape[1]))
-        fitted = covariance @ (wanted @ design)
-        predicted = design @ fitted
-        variance = np.sum((wanted - predicted) ** 2) / chance.chisquare(
-            max(len(givers) - len(fitted), 1)
-        )
-        drawn = fitted + np.sqrt(variance) * np.linalg.cholesky(
-            covariance
-        ) @ chance.standard_normal(len(fitted))
+        width = self.design.shape[1]
+        products, moments = 1e-3 * np.eye(width), np.zeros(width)
+        for rows in np.array_split(givers, len(givers) // _BLOCK + 1):
+            block = self.design.take(rows, axis=0)
+            products += block.T @ block
+            moments += target[rows] @ block
+        covariance = np.linalg.inv(products)
+        fitted = covariance @ moments
+        predicted = (self.design @ fitted)[givers]
+        misses = np.sum((target[givers] - predicted) ** 2)
+        error = np.sqrt(misses / chance.chisquare(max(len(givers) - width, 1)))
+        drawn = fitted + error * np.linalg.cholesky(covariance) @ chance.standard_normal(width)
         order = predicted.argsort()
         nearest = predicted[order].searchsorted((self.design @ drawn)[takers])
         reach = min(_DONORS, len(order) // 2)
-        near = nearest.clip(reach, len(order) - max(reach, 1)) + chance.integers(
-            -reach, max(reach, 1), len(takers)
-        )
-        donors: Rows = givers[order[near]]
+        offsets = chance.integers(-reach, max(reach, 1), len(takers))
+        donors: Rows = givers[order[nearest.clip(reach, len(order) - max(reach, 1)) + offsets]]
         return donors
 
 
 def _encoded(name: str, column: NDArray[np.generic]) -> Floats:
     """A measurement that cannot be negative is skewed, so it is modelled as a logarithm."""
     if name in qrisk3.LEVELS:
-        levels = (
-            np.arange(len(qrisk3.LEVELS[name]))
-            if column.dtype.kind == "i"
-            else np.array(qrisk3.LEVELS[name])
-        )
+        words = np.array(qrisk3.LEVELS[name])
+        levels = np.arange(len(words)) if column.dtype.kind == "i" else words
         flags: Floats = (column[:, None] == levels[1:]).astype(float)
         return flags
     values = column.astype(float)[:, None]
@@ -140,10 +136,13 @@ def _encoded(name: str, column: NDArray[np.generic]) -> Floats:
 def _fixed_predictors(complete: Cohort) -> Floats:
     """The other predictors and the outcome (White and Royston 2009), each also by age."""
     days, event = complete["days"], complete["event"]
-    names = [name for name in complete if name not in ("days", "event", "sex", "practice")]
     age = _encoded("age", complete["age"])
     design = np.hstack(
-        (np.ones_like(age), age**2, *(_encoded(name, complete[name]) for name in names))
+        (
+            np.ones_like(age),
+            age**2,
+            *(_encoded(name, complete[name]) for name in predictors(complete)),
+        )
     )
     outcome = [event, cumulative_hazard(days, event, np.ones(len(days)), days)]
     if event.any():

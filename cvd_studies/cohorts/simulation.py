@@ -5,17 +5,12 @@ from scipy import special
 
 from cvd_models import qrisk3
 from cvd_models.hazards import Floats
-from cvd_studies.cohorts.data import HORIZON, SEXES, TABLE_1, Cohort
-from cvd_studies.cohorts.derivation import LAST_YEAR
+from cvd_studies.cohorts.data import HORIZON, LAST_YEAR, SEXES, TABLE_1, Cohort
 from cvd_studies.cohorts.statistics import log_hazard
 from cvd_studies.estimates import DAYS_IN_YEAR
 
-_WITH_AGE = {
-    "systolic_bp": 0.4,
-    "systolic_bp_sd": 0.2,
-    "bmi": 0.15,
-    "cholesterol_hdl_ratio": 0.1,
-}  # invented
+# Correlations with age, which are invented.
+_WITH_AGE = {"systolic_bp": 0.4, "systolic_bp_sd": 0.2, "bmi": 0.15, "cholesterol_hdl_ratio": 0.1}
 _PRACTICES = 40
 
 
@@ -34,9 +29,8 @@ def simulate(size: int, seed: int = 0, slope: float = 1, hazard_ratio: float = 1
     }
     mean, spread = (table("mean", "age") - 24.5) / 60, table("deviation", "age") / 60
     strength = mean * (1 - mean) / spread**2 - 1
-    cohort["age"] = np.floor(25 + 60 * chance.beta(mean * strength, (1 - mean) * strength)).clip(
-        max=84
-    )
+    ages = 25 + 60 * chance.beta(mean * strength, (1 - mean) * strength)
+    cohort["age"] = np.floor(ages).clip(max=84)
     older = (cohort["age"] - table("mean", "age")) / table("deviation", "age")
     for name, levels in qrisk3.LEVELS.items():
         bounds = np.cumsum([table(name, level) for level in levels], axis=0)
@@ -56,17 +50,12 @@ def simulate(size: int, seed: int = 0, slope: float = 1, hazard_ratio: float = 1
     hazard = hazard_ratio * np.exp(score.mean() + slope * (score - score.mean()))
     until_event = chance.exponential(HORIZON / hazard)
     followed = np.minimum(chance.exponential(HORIZON, size), LAST_YEAR * DAYS_IN_YEAR)
-    cohort["days"], cohort["event"] = (
-        np.ceil(np.minimum(until_event, followed)),
-        until_event <= followed,
-    )
+    cohort["days"] = np.ceil(np.minimum(until_event, followed))
+    cohort["event"] = until_event <= followed
     # Tests are recorded more often for the old, and those who have one tend to have the others.
-    attends = 0.3 * special.ndtri(
-        (older.argsort().argsort() + 0.5) / size
-    ) + 0.6 * chance.standard_normal(size)
+    seniority = special.ndtri((older.argsort().argsort() + 0.5) / size)
+    attends = 0.3 * seniority + 0.6 * chance.standard_normal(size)
     for name in ("smoking", *_WITH_AGE):
-        missing = 100 * special.ndtr(
-            -attends + np.sqrt(0.55) * chance.standard_normal(size)
-        ) > table("recorded", name)
-        cohort[name][missing] = "" if name == "smoking" else np.nan
+        percentile = 100 * special.ndtr(-attends + np.sqrt(0.55) * chance.standard_normal(size))
+        cohort[name][percentile > table("recorded", name)] = "" if name == "smoking" else np.nan
     return cohort

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 from cvd_models.hazards import Floats
 from cvd_studies.estimates import Estimate
@@ -24,11 +24,11 @@ class Figure(NamedTuple):
 
 def harrells_c(days: Floats, event: Flags, risk: Floats) -> Figure:
     """In n log n time. The variance is the infinitesimal jackknife's."""
-    times = (
-        2 * np.unique(days, return_inverse=True)[1] + ~event
-    )  # an event precedes that day's censoring
-    order = times.argsort()
-    times, event, ranks = times[order], event[order], np.unique(risk, return_inverse=True)[1][order]
+    # An event precedes that day's censoring.
+    times = 2 * np.unique(days, return_inverse=True)[1] + ~event
+    order = times.argsort(kind="stable")
+    times, event = times[order], event[order]
+    ranks = _ranks_among_events(risk[order], event)
     # Each person against the events before them, then each event against those who outlasted it.
     pairs = times[event].searchsorted(times)
     right = pairs - _share_below(ranks[event], pairs, ranks)
@@ -41,20 +41,29 @@ def harrells_c(days: Floats, event: Flags, risk: Floats) -> Figure:
     return Figure(float(c), float(np.sum((right - c * pairs) ** 2) / (pairs.sum() / 2) ** 2))
 
 
+def _ranks_among_events(risk: Floats, event: Flags) -> Counts:
+    """Every pair has an event, so risks between two events' can share a rank: it saves bits."""
+    levels = np.unique(risk, return_inverse=True)[1]
+    taken = np.bincount(levels, event) > 0
+    ranks: Counts = (2 * taken.cumsum() - taken)[levels]
+    return ranks
+
+
 def _share_below(values: Counts, lengths: Counts, limits: Counts) -> Floats:
     """How many of the first `length` values are under each limit. Equal ones count a half.
 
     A wavelet matrix: at each bit the values are stably parted, and each span follows its limit.
     """
     start, end, below = np.zeros_like(lengths), lengths, np.zeros(len(lengths))
+    places = np.arange(len(values) + 1)
     for bit in reversed(range(int(max(values.max(initial=0), limits.max(initial=0))).bit_length())):
-        high, goes_high = (values >> bit & 1).astype(bool), (limits >> bit & 1).astype(bool)
-        lows = np.r_[0, np.cumsum(~high)]
-        before, within = lows[start], lows[end]
-        below += goes_high * (within - before)
-        start = np.where(goes_high, lows[-1] + start - before, before)
-        end = np.where(goes_high, lows[-1] + end - within, within)
-        values = np.concatenate((values[~high], values[high]))
+        low, goes_high = values & 1 << bit == 0, limits >> bit & 1
+        lows = np.concatenate(([0], low.cumsum()))
+        moves, half = np.concatenate((lows, lows[-1] + places - lows)), goes_high * len(places)
+        span = end - start
+        start, end = moves.take(half + start), moves.take(half + end)
+        below += goes_high * (span - (end - start))
+        values = np.concatenate((values.compress(low), values.compress(~low)))
     total: Floats = below + (end - start) / 2
     return total
 
@@ -70,9 +79,15 @@ def log_hazard(risk_percent: Floats) -> Floats:
     return hazard
 
 
+def calibration_slope(days: Floats, event: Flags, risk: Floats) -> Figure:
+    return cox_slope(days, event, log_hazard(risk))
+
+
 def roystons_d(days: Floats, event: Flags, risk: Floats) -> Figure:
     """Royston and Sauerbrei 2004: the Cox coefficient of the risks' scaled normal scores."""
-    scores = special.ndtri((stats.rankdata(risk) - 3 / 8) / (len(risk) + 1 / 4))
+    _, levels, counts = np.unique(risk, return_inverse=True, return_counts=True)
+    ranks = counts.cumsum() - (counts - 1) / 2  # equal risks share their mean rank
+    scores = special.ndtri((ranks - 3 / 8) / (len(risk) + 1 / 4))[levels]
     return cox_slope(days, event, scores / _KAPPA)
 
 

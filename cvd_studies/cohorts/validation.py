@@ -72,25 +72,36 @@ class Judge(NamedTuple):
         )
 
     def performance(self, rows: Flags) -> Performance:
-        days, event, risks = self.days[rows], self.event[rows], self.risks[:, rows]
-        found = Performance(len(days), int(event.sum()), too_little(self.cohort, rows))
-        if not found.message:
-            d = pooled([statistics.roystons_d(days, event, risk) for risk in risks])
-            observed, predicted = self._observed([rows]), float(risks.mean())
-            found.figures = {
-                "c": pooled([statistics.harrells_c(days, event, risk) for risk in risks]),
-                "d": d,
-                "r_squared": d.map(statistics.explained_variation),
-                "slope": pooled(
-                    [
-                        statistics.cox_slope(days, event, statistics.log_hazard(risk))
-                        for risk in risks
-                    ]
-                ),
-                "predicted_percent": Estimate(predicted, np.nan, np.nan),
-                "observed_percent": observed,
-                "observed_over_predicted": observed.map(lambda percent: percent / predicted),
-            }
+        members = np.flatnonzero(rows)
+        found = Performance(
+            len(members), int(self.event[members].sum()), too_little(self.cohort, rows)
+        )
+        if found.message:
+            return found
+        members = members[self.days[members].argsort()]  # every statistic is then quicker
+        days, event, risks = (
+            self.days[members],
+            self.event[members],
+            self.risks.take(members, axis=1),
+        )
+        c, d, slope = (
+            pooled([statistic(days, event, risk) for risk in risks])
+            for statistic in (
+                statistics.harrells_c,
+                statistics.roystons_d,
+                statistics.calibration_slope,
+            )
+        )
+        observed, predicted = self._observed([members]), float(risks.mean())
+        found.figures = {
+            "c": c,
+            "d": d,
+            "r_squared": d.map(statistics.explained_variation),
+            "slope": slope,
+            "predicted_percent": Estimate(predicted, np.nan, np.nan),
+            "observed_percent": observed,
+            "observed_over_predicted": observed.map(lambda percent: percent / predicted),
+        }
         return found
 
     def _observed(self, groups: Sequence[np.ndarray]) -> Estimate:

@@ -188,6 +188,14 @@ def test_a_bad_cell_is_named(folders, cell, message):
         import_trials(*folders(["", cell], ["", cell]))
 
 
+def test_thousands_between_semicolons_are_not_read_as_a_decimal(folders):
+    sprint, accord = folders(delimiter=";")
+    path = sprint / "data/outcomes.csv"
+    path.write_text(path.read_text().replace("1250", "1.250"))
+    with pytest.raises(BadInput, match="T_CVDDEATH may be a decimal or thousands"):
+        import_trials(sprint, accord)
+
+
 def test_a_missing_column_is_named(folders):
     with pytest.raises(BadInput, match=r"lipids\.csv has no column trig"):
         import_trials(*folders(without=["trig"]))

@@ -21,7 +21,7 @@ from cds_service.studies.cohort_files import read_cohort
 from cvd_models import qrisk2, qrisk3
 from cvd_models.errors import Unusable
 from cvd_models.site_model import SiteModel
-from cvd_studies.cohorts import statistics, study
+from cvd_studies.cohorts import refitting, statistics, study
 from cvd_studies.cohorts.data import recorded, take
 from cvd_studies.cohorts.equations import EQUATIONS
 from cvd_studies.cohorts.imputation import impute
@@ -57,7 +57,7 @@ def test_c_and_the_curves_agree_with_lifelines():
     )
     theirs, ours = KaplanMeierFitter().fit(days, event), kaplan_meier(days, event, 1500)
     survival = theirs.predict(1500)
-    low = theirs.confidence_interval_[:1500].iloc[-1, 0]  # Greenwood's, on the log-log scale
+    low = theirs.confidence_interval_.loc[:1500].iloc[-1, 0]  # Greenwood's, on the log-log scale
     error = (
         np.log(np.log(low) / np.log(survival))
         / stats.norm.ppf(0.975)
@@ -198,10 +198,10 @@ def test_derivation_recovers_the_hazard_ratios():
 
 
 def test_recalibration_undoes_what_was_planted():
-    derived = study.derive(cohort(30_000, 1, 0.7, 1.5), ABOUT, True)
+    derived = refitting.derive(cohort(30_000, 1, 0.7, 1.5), ABOUT, True)
     assert set(derived.held_out["practice"]) < set(cohort(30_000, 1, 0.7, 1.5)["practice"])
     assert len(set(derived.held_out["practice"])) == 10
-    found = study.validate(derived.held_out, study.equations_of(derived))
+    found = study.validate(derived.held_out, refitting.equations_of(derived))
     after, before = (
         each["Everyone"].figures for each in (found.performance, found.others["QRISK3"])
     )
@@ -251,7 +251,7 @@ def test_events_after_everyone_else_was_censored_do_not_count():
 def test_derivation_says_what_it_lacked_and_its_file_must_be_whole(tmp_path):
     people = cohort(12_000, 1, 1, 4)
     people = people | {"practice": np.where(people["age"] % 2, "", people["practice"])}
-    derived = study.derive(take(people, people["age"] >= 40), ABOUT, False)
+    derived = refitting.derive(take(people, people["age"] >= 40), ABOUT, False)
     assert recorded(derived.held_out["practice"]).all()
     for note in ("with no practice", "ages 40 to 84", "no weight to .*systemic_lupus"):
         assert re.search(note, " ".join(derived.notes))
@@ -361,6 +361,12 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, text):
     )
 
 
+@pytest.mark.parametrize(("days", "bmi"), [("4.000", "24,5"), ("4,000", "24.5")])
+def test_one_column_tells_another_its_decimal_mark(tmp_path, days, bmi):
+    with pytest.raises(BadInput, match=f"line 3: column days: '{days}'"):
+        read(tmp_path, CLEAN.replace(",", ";").replace("4000", days).replace("24.5", bmi))
+
+
 def test_the_optional_columns(tmp_path):
     path, url = tmp_path / "cohort.csv", "https://records.example.org/fhir/Organization/"
     path.write_text(f"days,event,practice,simulated,migraine\n5,1,{url}1,,1\n6,0,{url}2,0,0\n")
@@ -368,6 +374,14 @@ def test_the_optional_columns(tmp_path):
     assert len(set(file.cohort["practice"])) == 2
     assert file.cohort["migraine"].tolist() == [1, 0]
     assert not file.simulated
+
+
+def test_na_is_a_blank_in_the_optional_columns_too(tmp_path):
+    (tmp_path / "cohort.csv").write_text(
+        "patient,days,event,practice,migraine\nNA,5,1,NA,NA\nNA,6,0,NA,NA\n"
+    )
+    found = read_cohort(tmp_path / "cohort.csv", ()).cohort
+    assert (found["practice"].tolist(), "migraine" in found) == (["", ""], False)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from cds_service.studies.fitting import fit_into, study_of
 from cds_service.studies.trial_files import read_people, read_trial
 from cvd_models.errors import Unusable
 from cvd_models.trial_model import Input, TrialModel
+from cvd_studies.estimates import silently
 from cvd_studies.trials import leak
-from cvd_studies.trials.evaluation import silently
 from scripts.processes import HEARTCARDS
 from tests.studies.trials import actg175, as_trial, simulated
 from valuesets.errors import BadInput
@@ -158,6 +158,7 @@ def read(tmp_path, text, **options):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").upper(),
+        CLEAN.replace(",", "\t").replace(".", ","),
         "My trial,,,,\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
         '"",MaskID,BMI,Event,Days,Treated,Age\n1,S1,24.5,TRUE,30,yes,61\n2,S2,31.25,FALSE,1.2e3,no,70',
     ],
@@ -175,6 +176,7 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, text):
     [
         ("days", "time", "lacks days"),
         ("70", "old", "line 3: column age: 'old' is not a number; code it in numbers"),
+        ("70", "no", "line 3: column age: 'no' is not a number"),
         ("70", "inf", "column age"),
         ("1200", '"1,200"', "column days: '1,200' is not a number"),
         ("70", "", "line 3: column age is blank; --drop-incomplete"),
@@ -186,6 +188,12 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, text):
 def test_a_bad_file_is_named(tmp_path, old, new, message):
     with pytest.raises(BadInput, match=message):
         read(tmp_path, CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize("days", ["1.200", "1,200"])
+def test_what_may_be_thousands_is_not_guessed(tmp_path, days):
+    with pytest.raises(BadInput, match=r"line 2: column days: .* may be a decimal or thousands"):
+        read(tmp_path, f"treated;days;event;age\n1;{days};1;61\n")
 
 
 @pytest.mark.parametrize("marker", ["simulated", "true_arr_percent", "True ARR"])
