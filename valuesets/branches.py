@@ -1,10 +1,10 @@
 """Rules as FHIR has them: codes in their official spelling, and branches as regular expressions."""
 
 import re
+from collections.abc import Iterable
 
 from valuesets.files import Rule
-from valuesets.index import rule_key
-from valuesets.systems import code_space
+from valuesets.index import place, rule_key
 
 _CODE = r"(?:\w|\\\.)+"
 _ANY = rf"{_CODE}(?:\.\*)?"
@@ -12,18 +12,27 @@ _BRANCH = re.compile(rf"\^?(?:\(\?!\(({_ANY}(?:\|{_ANY})*)\)\$\))?({_CODE}\.\*)\
 _READ_LENGTH = 5
 
 
-def place(rule: Rule) -> tuple[str, str]:
-    """Equal for two rules about the same codes, however they are spelt."""
-    return code_space(rule.system), rule_key(rule)
+class Span:
+    """The codes that any of some rules cover."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._places = set(map(place, rules))
+        # A Read v2 code covers its term codes.
+        self._stems = {
+            (space, key.removesuffix("*"))
+            for space, key in self._places
+            if key.endswith("*") or space == "read2"
+        }
+
+    def __contains__(self, rule: Rule) -> bool:
+        space, key = place(rule)
+        return (space, key) in self._places or any(
+            (space, key[:length]) in self._stems for length in range(len(key) + 1)
+        )
 
 
 def covers(outer: Rule, inner: Rule) -> bool:
-    (space, key), (inner_space, inner_key) = place(outer), place(inner)
-    # A Read v2 code covers its term codes.
-    is_open = key.endswith("*") or space == "read2"
-    return space == inner_space and (
-        inner_key.startswith(key.removesuffix("*")) if is_open else inner_key == key
-    )
+    return inner in Span([outer])
 
 
 def official(rule: Rule) -> str:

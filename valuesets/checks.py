@@ -4,7 +4,8 @@ import re
 from difflib import get_close_matches
 
 from valuesets.errors import BadInput
-from valuesets.systems import SYSTEMS, system_name
+from valuesets.index import LONGEST_CODE
+from valuesets.systems import BRANCHED, SYSTEMS, system_name
 
 _SHAPES = {
     "read2": r"[A-Za-z0-9][A-Za-z0-9.]{4}(\d\d)?",
@@ -16,7 +17,6 @@ _SHAPES = {
     "rxnorm": r"\d{1,8}",
     "atc": r"[A-Z]\d\d([A-Z]{1,2}(\d\d)?)?",
 }
-BRANCHED = ("read2", "icd10", "icd10cm", "icd9", "bnf", "atc")
 _SPREADSHEET_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _VERHOEFF_STEP = (1, 5, 7, 6, 2, 8, 3, 0, 9, 4)
 
@@ -46,6 +46,10 @@ def resembles_system(word: str) -> bool:
 def problem_with(system: str, code: str) -> str | None:
     if not code or "\ufffd" in code:
         return "the code is empty, or the file is not in UTF-8"
+    if len(code) > LONGEST_CODE:
+        return f"the code has over {LONGEST_CODE} characters, and so would never be matched"
+    if not (code + system).isprintable():
+        return f"{system!r} or {code!r} holds an invisible character"
     if _SPREADSHEET_NUMBER.fullmatch(code):
         return f"{code} has been rounded by a spreadsheet; keep codes as text"
     if system == "name":

@@ -126,5 +126,8 @@ def _phrases(name: str) -> Iterator[str]:
 
 def _plain(text: str) -> str:
     """Lower case, single spaces and no accents."""
-    letters = unicodedata.normalize("NFD", text.lower())
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
+    text = text.lower()
+    if not text.isascii():
+        letters = unicodedata.normalize("NFD", text)
+        text = "".join(each for each in letters if not unicodedata.combining(each))
+    return " ".join(text.split())

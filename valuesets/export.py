@@ -6,11 +6,10 @@ An id names the set, and after a dot its category: `migraine`, `diabetes.type2`.
 from collections.abc import Iterator
 from typing import Any
 
-from valuesets.branches import covers, official, to_pattern
-from valuesets.checks import BRANCHED
+from valuesets.branches import Span, official, to_pattern
 from valuesets.files import EXCLUDED, Rule, ValueSet
 from valuesets.index import Index
-from valuesets.systems import SYSTEMS
+from valuesets.systems import BRANCHED, SYSTEMS
 
 URL = "urn:heartcards:valueset:"
 
@@ -28,7 +27,8 @@ def export(index: Index) -> Iterator[dict[str, Any]]:
 
 def _in_force(valueset: ValueSet, index: Index) -> list[Rule]:
     site = [rule for rule in index.site_rules if rule.valueset == valueset.name]
-    shipped = [rule for rule in valueset.rules if not any(covers(own, rule) for own in site)]
+    overridden = Span(site)
+    shipped = [rule for rule in valueset.rules if rule not in overridden]
     return [rule for rule in (*site, *shipped) if rule.system != "name"]
 
 
@@ -49,7 +49,8 @@ def _resource(
         if concepts := [_concept(rule) for rule in own if "*" not in rule.code]:
             include.append({"system": uri, "concept": concepts})
         for branch in (rule for rule in own if "*" in rule.code):
-            pattern = to_pattern(branch, [rule for rule in others if covers(branch, rule)])
+            beneath = Span([branch])
+            pattern = to_pattern(branch, [rule for rule in others if rule in beneath])
             include.append(
                 {"system": uri, "filter": [{"property": "code", "op": "regex", "value": pattern}]}
             )

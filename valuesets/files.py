@@ -2,6 +2,8 @@
 
 import csv
 import zlib
+from bisect import bisect_left
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import msgspec
 
 DATA = Path(__file__).parent / "data"
 EXCLUDED = "excluded"
-_HEADING = "\nsystem,code,category,term,note"
+_HEADING = "\nsystem,code,category,term,note\n"
 
 
 class Rule(msgspec.Struct, frozen=True, gc=False):
@@ -24,14 +26,12 @@ class Rule(msgspec.Struct, frozen=True, gc=False):
 
 
 class ValueSet:
-    """Rows are parsed when asked for: a record uses few code systems, and a command starts cold."""
-
     def __init__(self, path: Path) -> None:
         self.name = path.stem
         self.kind = path.parent.name
         text = path.read_text(encoding="utf-8")
         self.digest = str(zlib.crc32(text.encode()))
-        description, _, self._rows = text.partition(_HEADING)
+        description, _, self.rows = text.partition(_HEADING)
         self.about: dict[str, str] = {}
         for line in description.splitlines():
             key, _, said = line.removeprefix("# ").partition(": ")
@@ -43,17 +43,32 @@ class ValueSet:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        return self._parsed(self._rows)
+        return [Rule(self.name, *row) for row in csv.reader(self.rows.split("\n")) if row]
 
-    def rules_in(self, system: str) -> list[Rule]:
-        first, last = self._rows.find(f"\n{system},"), self._rows.rfind(f"\n{system},")
-        if first < 0:
+
+class SortedRows:
+    """The rows of all sets, as text. A command starts cold, and parses only those that it needs."""
+
+    def __init__(self, valuesets: Iterable[ValueSet]) -> None:
+        self._names: list[str] = []
+        self._lines: list[str] = []
+        for number, each in enumerate(valuesets):
+            self._names.append(each.name)
+            self._lines += f"{each.rows}\n".replace("\n", f",{number}\n").split("\n")
+        self._lines.sort()
+
+    def starting(self, *cells: str) -> list[Rule]:
+        """The rules of a system, or of a system and a code, in the order of the sets."""
+        start = ",".join(cells)
+        first = bisect_left(self._lines, f"{start},")
+        after = bisect_left(self._lines, f"{start}-", first)  # the character after the comma
+        if first == after:
             return []
-        rows = self._rows[first:last] + "\n" + self._rows[last + 1 :].partition("\n")[0]
-        return [rule for rule in self._parsed(rows) if rule.system == system]
-
-    def _parsed(self, rows: str) -> list[Rule]:
-        return [Rule(self.name, *row) for row in csv.reader(rows.split("\n")) if row]
+        rows = [
+            row for row in csv.reader(self._lines[first:after]) if row[: len(cells)] == [*cells]
+        ]
+        rows.sort(key=lambda row: int(row[-1]))
+        return [Rule(self._names[int(number)], *row) for *row, number in rows]
 
 
 def shipped_paths() -> list[Path]:

@@ -1,33 +1,26 @@
 """Matches a coding, or the wording of an entry, against every value set at once."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 
 from valuesets.drug_names import DrugNames
-from valuesets.files import EXCLUDED, Rule, ValueSet, shipped_paths
+from valuesets.files import EXCLUDED, Rule, SortedRows, ValueSet, shipped_paths
 from valuesets.hints import Hints
-from valuesets.systems import SYSTEMS, code_space, spell, system_name
+from valuesets.systems import BRANCHED, SYSTEMS, code_space, spell, system_name
 
 SEARCH = "search"  # the note on a code by which Observations are asked for
+LONGEST_CODE = 64
 
-_LONGEST_CODE = 64
-_CACHED_SYSTEMS = 256
+_SHARING = {space: sorted(n for n in SYSTEMS if code_space(n) == space) for space in SYSTEMS}
 
 
 class Index:
     def __init__(self, shipped: Iterable[ValueSet], site_rules: Sequence[Rule] = ()) -> None:
         self.valuesets = {valueset.name: valueset for valueset in shipped}
         self.site_rules = site_rules
-        # A site's rules come first, so even its broad ones prevail over ours.
-        self._layers = (
-            _Layer(lambda system: [rule for rule in site_rules if rule.system == system]),
-            _Layer(
-                lambda system: [
-                    rule for each in self.valuesets.values() for rule in each.rules_in(system)
-                ]
-            ),
-        )
+        self._site = _by_place(site_rules)
+        self._branched = cache(lambda system: _by_place(self._rows.starting(system)))
 
     @cached_property
     def version(self) -> str:
@@ -42,25 +35,36 @@ class Index:
     def explain(self, system: str, code: str) -> list[Rule]:
         """The most specific rule of each set that covers the code, exclusions included."""
         name = system_name(system)
-        if not code.strip() or len(code) > _LONGEST_CODE or name == "name":
+        if not code.strip() or len(code) > LONGEST_CODE or name == "name":
             return []
-        spelt = spell(name, code)
+        space, spelt = code_space(name), spell(name, code)
         keys = [spelt, spelt[:5]] if name == "read2" else [spelt]
-        keys += [spelt[:length] + "*" for length in range(len(spelt), 0, -1)]
+        if name in BRANCHED:
+            keys += [spelt[:length] + "*" for length in range(len(spelt), 0, -1)]
+        # A site's rules come first, so even its broad ones prevail over ours.
+        rules = [rule for key in keys for rule in self._site.get((space, key), ())]
+        rules += [rule for key in keys for rule in self._shipped(space, key)]
         found: dict[str, Rule] = {}
-        for layer in self._layers if name in SYSTEMS else self._layers[:1]:
-            rules = layer.by_code(code_space(name))
-            for key in keys:
-                for rule in rules.get(key, ()):
-                    found.setdefault(rule.valueset, rule)
+        for rule in rules:
+            found.setdefault(rule.valueset, rule)
         return list(found.values())
+
+    def _shipped(self, space: str, key: str) -> Sequence[Rule]:
+        if space in BRANCHED:  # the files do not write these as they are compared
+            return self._branched(space).get((space, key), ())
+        return [rule for name in _SHARING.get(space, ()) for rule in self._rows.starting(name, key)]
+
+    @cached_property
+    def _rows(self) -> SortedRows:
+        return SortedRows(self.valuesets.values())
 
     def match(self, system: str, code: str) -> list[Rule]:
         return [rule for rule in self.explain(system, code) if rule.category != EXCLUDED]
 
     @cached_property
     def drug_names(self) -> DrugNames:
-        return DrugNames(rule for layer in self._layers for rule in layer.rules_in("name"))
+        own = [rule for rule in self.site_rules if rule.system == "name"]
+        return DrugNames(own + self._rows.starting("name"))
 
     def suggested_by(self, wording: str) -> list[str]:
         """The sets whose diagnoses this wording resembles."""
@@ -84,19 +88,16 @@ class Index:
         return [rule.code for rule in rules] + termed
 
 
-class _Layer:
-    """Rules by code. Each system is indexed when first asked for."""
+def _by_place(rules: Iterable[Rule]) -> dict[tuple[str, str], list[Rule]]:
+    found: dict[tuple[str, str], list[Rule]] = {}
+    for rule in rules:
+        found.setdefault(place(rule), []).append(rule)
+    return found
 
-    def __init__(self, rules_in: Callable[[str], list[Rule]]) -> None:
-        self.rules_in = rules_in
-        self.by_code = lru_cache(_CACHED_SYSTEMS)(self._by_code)
 
-    def _by_code(self, space: str) -> dict[str, list[Rule]]:
-        rules: dict[str, list[Rule]] = {}
-        for system in sorted({space, *(name for name in SYSTEMS if code_space(name) == space)}):
-            for rule in self.rules_in(system):
-                rules.setdefault(rule_key(rule), []).append(rule)
-        return rules
+def place(rule: Rule) -> tuple[str, str]:
+    """Equal for two rules about the same codes, however they are spelt."""
+    return code_space(rule.system), rule_key(rule)
 
 
 def rule_key(rule: Rule) -> str:

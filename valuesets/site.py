@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from valuesets import site_fhir
-from valuesets.branches import place
 from valuesets.checks import problem_with, typed_system
 from valuesets.errors import BadInput
 from valuesets.files import EXCLUDED, Rule, ValueSet
-from valuesets.index import Index, load
+from valuesets.index import Index, load, place
 from valuesets.tables import Table
 
 _ACTIONS = ("", "add", "remove")
+_LARGEST_MIB = 16
 
 
 def read_site_codes(*paths: Path) -> list[Rule]:
@@ -23,6 +23,8 @@ def read_site_codes(*paths: Path) -> list[Rule]:
     stated: dict[tuple[str, str, str], Rule] = {}
     implied: list[Rule] = []
     for path in paths:
+        if path.stat().st_size > _LARGEST_MIB * 2**20:
+            raise BadInput(f"{path} is over the limit of {_LARGEST_MIB} MiB for a file of codes")
         is_fhir = path.suffix.lower() == ".json"
         for line, row in site_fhir.read_rules(path, index) if is_fhir else _read_csv(path):
             if line == site_fhir.IMPLIED:

@@ -4,18 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from valuesets.branches import covers, from_pattern, place
-from valuesets.checks import BRANCHED
+from valuesets.branches import Span, from_pattern
 from valuesets.errors import BadInput
 from valuesets.export import URL
 from valuesets.files import EXCLUDED, Rule
-from valuesets.index import Index
-from valuesets.systems import system_name
+from valuesets.index import Index, place
+from valuesets.systems import BRANCHED, system_name
+from valuesets.terminology import Concept, ConceptMap, Selection, Target, ValueSet, decode
 
 IMPLIED = 0  # the line of a rule that follows from an edited export without standing in it
 
@@ -23,71 +21,6 @@ IMPLIED = 0  # the line of a rule that follows from an edited export without sta
 _SAFE_MAPPINGS = ("equal", "equivalent", "wider", "subsumes", "source-is-narrower-than-target")
 _NO_MAPPING = ("unmatched", "disjoint", "not-related-to")
 _EXCEPTION = "exception"  # the note on a code that a branch's pattern leaves out
-
-
-class _Target(msgspec.Struct):
-    code: str = ""
-    equivalence: str = "equivalent"
-    relationship: str = ""
-    dependsOn: list[Any] = []
-
-
-class _Concept(msgspec.Struct):
-    code: str = ""
-    display: str = ""
-    system: str = ""
-    target: list[_Target] = []
-    contains: list["_Concept"] = []
-
-
-class _Filter(msgspec.Struct):
-    property: str
-    op: str
-    value: str
-
-
-class _Selection(msgspec.Struct):
-    system: str = ""
-    valueSet: list[str] = []
-    concept: list[_Concept] = []
-    filter: list[_Filter] = []
-
-
-class _Compose(msgspec.Struct):
-    include: list[_Selection] = []
-    exclude: list[_Selection] = []
-
-
-class _Expansion(msgspec.Struct):
-    total: int = 0
-    contains: list[_Concept] = []
-
-
-class _ValueSet(msgspec.Struct, tag_field="resourceType", tag="ValueSet"):
-    id: str = ""
-    name: str = ""
-    url: str = ""
-    version: str = ""
-    compose: _Compose = msgspec.field(default_factory=_Compose)
-    expansion: _Expansion | None = None
-
-
-class _Group(msgspec.Struct):
-    source: str
-    target: str
-    element: list[_Concept]
-
-
-class _ConceptMap(msgspec.Struct, tag_field="resourceType", tag="ConceptMap"):
-    group: list[_Group]
-
-
-class _Entry(msgspec.Struct):
-    resource: _ValueSet | _ConceptMap
-
-
-class _Bundle(msgspec.Struct, tag_field="resourceType", tag="Bundle"):
-    entry: list[_Entry]
 
 
 class _Refused(Exception):
@@ -106,10 +39,8 @@ def read_rules(path: Path, index: Index) -> Iterator[tuple[int, Rule]]:
         return lines.get(string.replace("\\", "").rstrip(".*"), 1)
 
     try:
-        top: Any = msgspec.convert(json.loads(text), _ValueSet | _ConceptMap | _Bundle)
-        resources = [entry.resource for entry in top.entry] if isinstance(top, _Bundle) else [top]
-        for resource in resources:
-            if isinstance(resource, _ConceptMap):
+        for resource in decode(text):
+            if isinstance(resource, ConceptMap):
                 stated, implied = _mapped(resource, index), list[Rule]()
             else:
                 stated, implied = _changes(resource, index)
@@ -119,7 +50,7 @@ def read_rules(path: Path, index: Index) -> Iterator[tuple[int, Rule]]:
         raise BadInput(
             f"{path}, line {error.lineno}: not valid JSON in UTF-8: {error.msg}"
         ) from None
-    except (msgspec.ValidationError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(
             f"{path}, line 1: not a ValueSet or ConceptMap that we can read: {error}"
         ) from None
@@ -128,7 +59,7 @@ def read_rules(path: Path, index: Index) -> Iterator[tuple[int, Rule]]:
         raise BadInput(f"{path}, line {line_of(at_fault)}: {problem}") from None
 
 
-def _changes(valueset: _ValueSet, index: Index) -> tuple[list[Rule], list[Rule]]:
+def _changes(valueset: ValueSet, index: Index) -> tuple[list[Rule], list[Rule]]:
     """The rules that a ValueSet states, and those that it implies.
 
     One of our exports, known by its URL, is the whole category. Any other only adds and excludes.
@@ -154,14 +85,13 @@ def _changes(valueset: _ValueSet, index: Index) -> tuple[list[Rule], list[Rule]]
     shipped = {place(r): r for r in index.valuesets[name].rules if r.system != "name"}
     edits = [rule for rule in rules if not stands(rule)]
     listed = set(map(place, rules))
-    branches = [rule for rule in rules if "*" in rule.code and is_member(rule)]
-    exceptions = [rule for rule in rules if rule.note == _EXCEPTION]
+    branches = {rule for rule in rules if "*" in rule.code and is_member(rule)}
+    branched = Span(branches)
+    excepted = Span(rule for rule in rules if rule.note == _EXCEPTION)
     deleted = [
         replace(rule, category=EXCLUDED)
         for key, rule in shipped.items()
-        if is_member(rule)
-        and key not in listed
-        and (not _under(branches, rule) or _under(exceptions, rule))
+        if is_member(rule) and key not in listed and (rule not in branched or rule in excepted)
     ]
     if deleted and valueset.version.partition("+")[0] != index.version:
         raise _Refused(
@@ -170,25 +100,21 @@ def _changes(valueset: _ValueSet, index: Index) -> tuple[list[Rule], list[Rule]]
             "edit a fresh export, or delete the url so that the file only adds and excludes",
         )
     # A site's branch prevails over all of ours beneath it, so those that should stand are restated.
-    excluded = [rule for rule in rules if rule.category == EXCLUDED and not rule.note]
-    changed = [rule for rule in (*edits, *deleted) if rule.system in BRANCHED]
-    added = [rule for rule in changed if rule in branches]
+    excluded = Span(rule for rule in rules if rule.category == EXCLUDED and not rule.note)
+    changed = Span(rule for rule in (*edits, *deleted) if rule.system in BRANCHED)
+    added = Span(rule for rule in edits if rule.system in BRANCHED and rule in branches)
     restated = [
         rule
         for rule in shipped.values()
-        if _under(changed, rule)
-        and not (is_member(rule) and _under(excluded, rule))
-        and (is_member(rule) or not _under(added, rule) or _under(exceptions, rule))
+        if rule in changed
+        and not (is_member(rule) and rule in excluded)
+        and (is_member(rule) or rule not in added or rule in excepted)
     ]
     stated = [rule for rule in edits if rule.note != _EXCEPTION]
     return stated, [rule for rule in edits if rule.note == _EXCEPTION] + deleted + restated
 
 
-def _under(outers: list[Rule], rule: Rule) -> bool:
-    return any(covers(outer, rule) for outer in outers)
-
-
-def _listed(valueset: _ValueSet, blank: Rule, exported: bool) -> list[Rule]:
+def _listed(valueset: ValueSet, blank: Rule, exported: bool) -> list[Rule]:
     compose = valueset.compose
     if valueset.expansion and not exported:
         concepts = list(_flattened(valueset.expansion.contains))
@@ -205,11 +131,9 @@ def _listed(valueset: _ValueSet, blank: Rule, exported: bool) -> list[Rule]:
     removed = [
         rule for each in exclusions for rule in _selected(each, replace(blank, category=EXCLUDED))
     ]
-    members = {place(rule) for rule in included if not rule.note}
+    members, gone = {place(rule) for rule in included if not rule.note}, Span(removed)
     return removed + [
-        rule
-        for rule in included
-        if not (rule.note and place(rule) in members) and not _under(removed, rule)
+        rule for rule in included if not (rule.note and place(rule) in members) and rule not in gone
     ]
 
 
@@ -217,13 +141,13 @@ def _rule(blank: Rule, system: str, code: str, term: str = "") -> Rule:
     return replace(blank, system=system_name(system), code=code.strip(), term=term)
 
 
-def _flattened(concepts: list[_Concept]) -> Iterator[_Concept]:
+def _flattened(concepts: list[Concept]) -> Iterator[Concept]:
     for concept in concepts:
         yield concept
         yield from _flattened(concept.contains)
 
 
-def _selected(selection: _Selection, blank: Rule) -> Iterator[Rule]:
+def _selected(selection: Selection, blank: Rule) -> Iterator[Rule]:
     system = system_name(selection.system)
     if selection.valueSet or bool(selection.concept) + len(selection.filter) != 1:
         at_fault = selection.valueSet[0] if selection.valueSet else selection.system
@@ -251,7 +175,7 @@ def _selected(selection: _Selection, blank: Rule) -> Iterator[Rule]:
         yield from (_rule(exception, system, code) for code in codes[1:])
 
 
-def _mapped(concept_map: _ConceptMap, index: Index) -> list[Rule]:
+def _mapped(concept_map: ConceptMap, index: Index) -> list[Rule]:
     """A local code means whatever its target means."""
     rules = [
         Rule(rule.valueset, group.source, each.code, rule.category, each.display or rule.term, "")
@@ -265,7 +189,7 @@ def _mapped(concept_map: _ConceptMap, index: Index) -> list[Rule]:
     return rules
 
 
-def _meanings(code: str, system: str, target: _Target, index: Index) -> list[Rule]:
+def _meanings(code: str, system: str, target: Target, index: Index) -> list[Rule]:
     relation = "conditional" if target.dependsOn else target.relationship or target.equivalence
     meanings = [] if relation in _NO_MAPPING else index.match(system, target.code)
     if meanings and relation not in _SAFE_MAPPINGS:

@@ -103,6 +103,7 @@ SYSTEMS = {
     ),
     "role": System("HL7 role code", _HL7 + "v3-RoleCode", ("http://hl7.org/fhir/v3/RoleCode",)),
 }
+BRANCHED = ("read2", "icd10", "icd10cm", "icd9", "bnf", "atc")  # a stem names a branch
 
 _NAMES = {
     spelling.lower(): name

@@ -9,13 +9,14 @@ import pytest
 import simple_icd_10
 import simple_icd_10_cm
 
-from valuesets.branches import official, place
+from valuesets.branches import official
 from valuesets.checks import is_concept_id, problem_with
 from valuesets.files import shipped_paths
-from valuesets.index import load, shipped
+from valuesets.index import load, place, shipped
 from valuesets.systems import SYSTEMS
 
 each_set = pytest.mark.parametrize("valueset", shipped(), ids=lambda each: each.name)
+INDEX = load()
 ICD = {"icd10": simple_icd_10, "icd10cm": simple_icd_10_cm}
 
 
@@ -55,6 +56,19 @@ def test_no_code_has_two_rules(valueset):
 def test_codes_have_the_shape_and_check_digit_of_their_system(valueset):
     assert {rule.system for rule in valueset.rules} <= {*SYSTEMS, "name"}
     assert list(filter(None, (problem_with(r.system, r.code) for r in valueset.rules))) == []
+
+
+@each_set
+def test_every_rule_is_found_by_its_code(valueset):
+    """The index searches the files' text, so a code must be written there as it is compared."""
+    listed = [rule for rule in valueset.rules if rule.system != "name" and "*" not in rule.code]
+    assert [rule for rule in listed if rule not in INDEX.explain(rule.system, rule.code)] == []
+
+
+@pytest.mark.parametrize("code", ["49436004,yes", "49436004,", "4943600", "494360041", '"'])
+def test_only_the_whole_code_matches(code):
+    assert INDEX.explain("snomed", "49436004")
+    assert INDEX.explain("snomed", code) == []
 
 
 @each_set

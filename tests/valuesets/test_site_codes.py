@@ -1,9 +1,12 @@
 """A site's own codes, from the file to the assessment."""
 
+import gzip
 import json
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cds_service import BadInput, Settings
 from cds_service.api import assessor_for
@@ -125,6 +128,8 @@ def test_a_file_as_a_spreadsheet_saves_it(tmp_path, text):
         ("migraine,icd10,G44.2,,delete", "add or remove"),
         ("migraine,icd10,G44.2,,,Headache, tension", "more cells than headings"),
         ('migraine,icd10,"G44.2\n\n', "not valid CSV"),
+        (f"migraine,{LOCAL},M\u200b1", "invisible character"),
+        (f"migraine,{LOCAL},{'M' * 65}", "never be matched"),
         ("migraine,name,headache", "only medicines"),
         ("migraine,icd10,G440", "also given as excluded"),
         (f"diabetes,{LOCAL},D1", "needs a category"),
@@ -195,3 +200,51 @@ def test_fhir_that_cannot_be_followed_is_refused_with_its_line(write, resource, 
     line = path.read_text().partition(at)[0].count("\n") + 1
     with pytest.raises(BadInput, match=rf"site\.json, line {line}: .*{problem}"):
         read_site_codes(path)
+
+
+NESTED = b'{"resourceType": "ValueSet", "expansion": ' + b'{"contains": [' * 100_000
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("site.json", lambda: NESTED, "recursion"),
+        ("site.json", lambda: b'{"total": ' + b"9" * 5000 + b"}", "digits"),
+        ("site.json", lambda: b'{"exclude": [1], "exclude": []}', "'exclude' stands twice"),
+        ("site.json", lambda: gzip.compress(bytes(2**22)), "not valid JSON"),
+        ("site.json", lambda: b" " * (16 * 2**20 + 1), "over the limit of 16 MiB"),
+        ("site.csv", lambda: b"\n" * (16 * 2**20 + 1), "over the limit of 16 MiB"),
+    ],
+)
+def test_a_file_that_is_too_large_too_deep_or_ambiguous_is_refused(
+    tmp_path, name, content, problem
+):
+    (path := tmp_path / name).write_bytes(content())
+    with pytest.raises(BadInput, match=problem):
+        read_site_codes(path)
+
+
+@given(st.data())
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"migraine,icd10,G44.0,,remove\nstatin,name,Zorblat,atorvastatin\nmigraine,{LOCAL},M1",
+        valueset(include=filtered(ICD10, "regex", r"G44\.2.*", on="code")),
+        concept_map(equivalence="equal"),
+    ],
+    ids=["csv", "valueset", "concept_map"],
+)
+def test_a_damaged_file_is_read_or_refused_by_name(tmp_path_factory, content, data):
+    is_csv = isinstance(content, str)
+    whole = (HEADINGS + content if is_csv else json.dumps(content)).encode()
+    at = data.draw(st.sampled_from(range(len(whole))))
+    damaged = whole[:at] + data.draw(st.binary(max_size=3)) + whole[at + 1 :]
+    path = tmp_path_factory.getbasetemp() / ("site.csv" if is_csv else "site.json")
+    path.write_bytes(damaged)
+    try:
+        rules = read_site_codes(path)
+    except BadInput as error:
+        assert re.fullmatch(rf"{re.escape(str(path))}, line \d+: .+", str(error), re.DOTALL)
+    else:
+        assert rules
+        assert {rule.valueset for rule in rules} <= {"migraine", "statin", "atrial_fibrillation"}
