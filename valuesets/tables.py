@@ -2,10 +2,11 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 from valuesets.errors import BadInput
 
@@ -13,19 +14,17 @@ Columns = Mapping[str, Sequence[str]]  # each column's name, and the headings th
 
 _DELIMITERS = ",;\t"
 _MOST_TITLE_ROWS = 30
+_LONGEST_LINE = 2**17  # characters; also the most that `csv` takes in a cell
 
 
 class Table:
     def __init__(self, path: Path, required: Columns, optional: Columns | None = None) -> None:
         self.path = path
-        with self._open() as file:
-            top = list(islice(file, _MOST_TITLE_ROWS))
+        top = list(islice(self._lines(), _MOST_TITLE_ROWS))
         missing = list(required)
         for self.heading_line, line in enumerate(top, 1):
             for self.delimiter in _DELIMITERS:
-                cells = next(
-                    csv.reader([line[:20_000].replace("\0", "?")], delimiter=self.delimiter), []
-                )
+                cells = next(csv.reader([line], delimiter=self.delimiter), [])
                 self.written = [cell.strip() for cell in cells]
                 self.headings = [_plain(cell) for cell in cells]
                 self.positions = self._find({**required, **(optional or {})})
@@ -35,8 +34,12 @@ class Table:
                     self._refuse_repeats()
                     return
         wanted = ", ".join(" or ".join(headings[:3]) for headings in required.values())
-        lacking = f"; it lacks {', '.join(missing)}" * (len(missing) < len(required))
-        raise BadInput(f"{path}, line 1: expected CSV in UTF-8 with the columns {wanted}{lacking}")
+        problem = f"expected CSV in UTF-8 with the columns {wanted}"
+        if len(missing) < len(required):
+            problem += f"; it lacks {', '.join(missing)}"
+        elif "\0" in "".join(top):
+            problem += "; unzip an archive, and save a workbook or UTF-16 text as CSV UTF-8"
+        raise self.error(1, problem)
 
     def read_other_columns(self) -> list[str]:
         """Adds every other column that has a heading, under that heading, and names them."""
@@ -51,12 +54,19 @@ class Table:
         return [name for name, _ in others]
 
     def _refuse_repeats(self) -> None:
+        counts = Counter(self.headings)
         for at in self.positions.values():
-            if self.headings.count(self.headings[at]) > 1:
+            if counts[self.headings[at]] > 1:
                 raise self.error(self.heading_line, f"two columns are headed {self.headings[at]}")
 
-    def _open(self) -> TextIO:
-        return self.path.open(encoding="utf-8-sig", errors="replace", newline="")
+    def _lines(self) -> Iterator[str]:
+        with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            if not file.seekable():
+                raise BadInput(f"{self.path} is a pipe, and must be read twice: save it as a file")
+            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+                if len(line) == _LONGEST_LINE:
+                    raise self.error(number, f"not CSV: {_LONGEST_LINE:,} characters or more")
+                yield line
 
     def _find(self, columns: Columns) -> dict[str, int]:
         return {
@@ -68,24 +78,22 @@ class Table:
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not empty, with its line number."""
-        with self._open() as file:
-            rows = csv.reader(
-                islice(file, self.heading_line, None), delimiter=self.delimiter, strict=True
-            )
-            width, line = len(self.headings), self.heading_line
-            try:
-                for row in rows:
-                    line = self.heading_line + rows.line_num
-                    if len(row) > width and "".join(row[width:]).strip():
+        below = islice(self._lines(), self.heading_line, None)
+        rows = csv.reader(below, delimiter=self.delimiter, strict=True)
+        width, line = len(self.headings), self.heading_line
+        positions = list(self.positions.items())
+        try:
+            for row in rows:
+                line = self.heading_line + rows.line_num
+                if len(row) != width:
+                    if "".join(row[width:]).strip():
                         raise self.error(line, "there are more cells than headings")
-                    cells = {
-                        name: row[at].strip() if at < len(row) else ""
-                        for name, at in self.positions.items()
-                    }
-                    if any(cells.values()):
-                        yield line, cells
-            except csv.Error as error:
-                raise self.error(line + 1, f"not valid CSV: {error}") from None
+                    row += [""] * (width - len(row))
+                cells = {name: row[at].strip() for name, at in positions}
+                if any(cells.values()):
+                    yield line, cells
+        except csv.Error as error:
+            raise self.error(line + 1, f"not valid CSV: {error}") from None
 
     def error(self, line: int, problem: str) -> BadInput:
         return BadInput(f"{self.path}, line {line}: {problem}")
