@@ -14,8 +14,12 @@ def townsend(
     out: Annotated[Path, Option(help="The index to write.")] = Path("townsend.db"),
 ) -> None:
     """Build the index from postcode to Townsend deprivation score."""
+    from cds_service.reports.files import check_destination, replacing
     from cds_service.store.postcodes import build
 
-    built = build(scores, postcodes, out)
+    check_destination(out, scores, postcodes)
+    with replacing(out) as draft:
+        draft.unlink()  # made anew, so not private: the service's own user must read it
+        built = build(scores, postcodes, draft)
     print(f"{built.postcodes:,} postcodes have a score; {built.without_score:,} have none.")
     print(f"To use it, set townsend_index to {out}")

@@ -1,5 +1,8 @@
 """The Townsend score: from the two public files, an Observation or an extension."""
 
+import os
+import re
+import resource
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -7,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from cds_service import BadInput
+from cds_service.cli.townsend import townsend
 from cds_service.store.postcodes import PostcodeIndex, build
 from scripts.processes import HEARTCARDS
 from tests.support import assessed, person
@@ -39,6 +43,7 @@ def test_the_command_builds_an_index_that_moves_the_risk(files):
         [HEARTCARDS, "townsend", scores, lookup, "--out", out], text=True
     )
     assert said.startswith("2 postcodes have a score; 1 have none.")
+    assert out.stat().st_mode & 0o044 == scores.stat().st_mode & 0o044
     result = assessed(person(address=[{"postalCode": "e16ab"}]), townsend_index=str(out))
     assert (result.inputs["townsend"].value, result.inputs["townsend"].status) == (6.25, "recorded")
     assert result.risk.percent == assessed(person(), {"townsend": 6.25}).risk.percent
@@ -51,7 +56,7 @@ def test_the_command_builds_an_index_that_moves_the_risk(files):
         (SCORES, 'PCD7,PCD8,OA11CD,LSOA11CD,LAD11NMW\n"E1  6AB","E1   6AB",,"E01000002",Ynys Môn'),
         (SCORES, "pcd,pcd2,pcds,lsoa01,lsoa11,lsoa21\n,,E1 6AB,E01000001,E01000002,E01000001"),
         (SCORES, "Postcodes\r\n\r\npcds;lsoa11\r\nE1 6AB;E01000002\r\nTotal;\r\n"),
-        ('geo_code;TDS\nE01000002;"6,25"\nE01000001;NA', LOOKUP),
+        ('geo_code;TDS\nE01000002;"6,25"\nE01000001;n/a', LOOKUP + "E16AB,E01000002"),
         (
             "geo_code,TDS\nE00000009,6.25\nE01000002,1",
             "pcds,oa11,lsoa11\nE1 6AB,E00000009,E01000002",
@@ -75,6 +80,8 @@ def test_a_postcode_with_no_area_takes_no_score_from_a_totals_row(files):
         (SCORES, "pcds,oa21,lsoa21\nE1 6AB,E00000009,E01000002", "line 1: its 2021 areas"),
         (SCORES, "pcds,oa11\nE1 6AB,E00000009", "the same kind of area"),
         (SCORES, LOOKUP + "Newham,E01000002", "lookup.csv, line 5: 'Newham' is not a postcode"),
+        (SCORES, LOOKUP + "E16AB,E01000001", "line 5: E16AB is already in another area"),
+        ("geo_code,TDS\n", LOOKUP, "scores.csv, line 1: there is no score"),
         (SCORES, LOOKUP + '"E1 6A', "lookup.csv, line 5: not valid CSV"),
         (SCORES + "3,E01000003,C,NaN,1", LOOKUP, "scores.csv, line 4: 'NaN' is not a Townsend"),
         (SCORES + "3,E01000003,C,625,1", LOOKUP, "line 4: '625' is not a Townsend"),
@@ -86,15 +93,35 @@ def test_a_postcode_with_no_area_takes_no_score_from_a_totals_row(files):
 def test_a_bad_file_is_refused_and_the_old_index_stays(files, index, scores, lookup, problem):
     paths = files(scores, lookup)
     with pytest.raises(BadInput, match=problem):
-        build(*paths)
+        townsend(*paths)
     assert PostcodeIndex(paths[2]).score("E1 6AB") == 6.25
     assert set(paths[2].parent.iterdir()) == set(paths)
 
 
 def test_the_index_never_replaces_a_download(files):
     scores, lookup, _ = files()
-    with pytest.raises(BadInput, match="would replace"):
-        build(scores, lookup, lookup)
+    with pytest.raises(BadInput, match="also the input"):
+        townsend(scores, lookup, lookup)
+
+
+def test_a_full_disk_is_named_and_the_old_index_stays(files, index):
+    scores, lookup, out = files()
+    done = subprocess.run(
+        [HEARTCARDS, "townsend", scores, lookup, "--out", out],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert re.fullmatch(r"heartcards: .*townsend.db could not be written: .*\n", done.stderr)
+    assert PostcodeIndex(out).score("E1 6AB") == 6.25
+
+
+def test_an_index_that_has_gone_gives_an_error_and_no_assumed_score(files, index):
+    opened = PostcodeIndex(path := files()[2])
+    path.unlink()
+    with pytest.raises(OSError, match="townsend_index could not be read"):
+        opened.score("E1 6AB")
 
 
 def stored(path, version):
