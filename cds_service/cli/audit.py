@@ -1,14 +1,15 @@
 """`heartcards audit`."""
 
 import sys
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from typer import Option
 
 from cds_service.cli.options import Config, Other, settings_from
 from valuesets.errors import BadInput
+
+_DAY = 86_400
 
 Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="A day in UTC, included.")]
 
@@ -32,24 +33,17 @@ def audit(
     import msgspec
 
     from cds_service.store.audit import expanded
-    from cds_service.store.database import StoreUnavailable, location
+    from cds_service.store.database import StoreUnavailable
     from cds_service.store.store import Store
 
-    settings = settings_from(config, setting, sandbox=sandbox or None)
-    url = location(settings)
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
-        raise BadInput(f"there is no store at {url.database} (setting database, or --sandbox)")
     if feedback and any((patient, client, since, until)):
         raise BadInput("--feedback takes no filters; --json shows each card with its feedback")
     first = since.replace(tzinfo=UTC).timestamp() if since else 0
-    last = (until.replace(tzinfo=UTC) + timedelta(1)).timestamp() if until else sys.float_info.max
-    store = Store(settings)
+    last = until.replace(tzinfo=UTC).timestamp() + _DAY if until else sys.float_info.max
+    store = Store(settings_from(config, setting, sandbox=sandbox or None), serving=False)
+    trail = store.trail(patient and patient.removeprefix("Patient/"), client, first, last)
     try:
-        for entry in (
-            store.all_feedback()
-            if feedback
-            else map(expanded, store.trail(patient, client, first, last))
-        ):
+        for entry in store.all_feedback() if feedback else map(expanded, trail):
             print(msgspec.json.encode(entry).decode() if as_json or feedback else _line(entry))
     except StoreUnavailable as error:
         raise BadInput(f"the database could not be read: {error}") from None

@@ -5,25 +5,26 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 import msgspec
-from sqlalchemy import ClauseElement, Compiled, Connection, bindparam, select
+from sqlalchemy import ClauseElement, Compiled, Connection, Select, bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from cds_service.settings import Settings
-from cds_service.store.database import StoreUnavailable, connect, durable, location
+from cds_service.store.database import StoreUnavailable
+from cds_service.store.opening import open_database
 from cds_service.store.tables import audit, feedback, launches, seen_tokens
 
 _DAY = 86_400
 _BATCH = 500
+_USUAL_ENTRY = 10_000  # bytes
 
 _ADD_TOKEN = seen_tokens.insert()
-_ADD_AUDIT = (
-    audit.insert()
-    .values({name: bindparam(name) for name in ("time", "client", "patient", "entry")})
-    .inline()
+_ADD_AUDIT = audit.insert().values(
+    {name: bindparam(name) for name in ("time", "client", "patient", "entry")}
 )
 _DISMISSED = select(feedback.c.dismisses).where(
     feedback.c.dismisses.in_([bindparam("first"), bindparam("last")]),
@@ -38,52 +39,40 @@ class Reaction(NamedTuple):
     entry: bytes
 
 
-class _Duplicate(Exception):
-    pass
-
-
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, serving: bool = True) -> None:
+        """Unless it is for `serving`, the store must exist already."""
         self.settings = settings
-        self.engine = connect(location(settings))
-        self._driver = self.engine.dialect.loaded_dbapi
+        self._database = open_database(settings, serving)
+        engine = self._database.engine
+        self._driver = engine.dialect.loaded_dbapi
         self._compiled: dict[ClauseElement, Compiled] = {
-            each: each.compile(self.engine) for each in (_ADD_TOKEN, _ADD_AUDIT, _DISMISSED)
+            each: each.compile(engine) for each in (_ADD_TOKEN, _ADD_AUDIT, _DISMISSED)
         }
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
+    def connection(self, writing: bool = True) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._database.connection(writing) as connection:
                 yield connection
-        except SQLAlchemyError as error:
-            raise _unavailable(getattr(error, "orig", None) or error) from None
+        except (SQLAlchemyError, self._driver.Error) as error:
+            cause = getattr(error, "orig", None) or error
+            name = getattr(cause, "sqlite_errorname", type(cause).__name__)
+            raise StoreUnavailable(name) from None
 
-    def _run(self, statement: ClauseElement, values: dict[str, Any]) -> list[tuple[Any, ...]]:
+    def _run(self, connection: Connection, statement: ClauseElement, **values: Any) -> Any:
         """Straight to the driver. On the hook's path, Core costs several times the query."""
         compiled = self._compiled[statement]
         order = getattr(compiled, "positiontup", None)
-        try:
-            connection = self.engine.raw_connection()
-        except (SQLAlchemyError, self._driver.Error) as error:
-            raise _unavailable(error) from None
-        try:
-            cursor = connection.cursor()
-            cursor.execute(compiled.string, [values[name] for name in order] if order else values)
-            return list(cursor.fetchall()) if cursor.description else []
-        except self._driver.IntegrityError:
-            raise _Duplicate from None
-        except self._driver.Error as error:
-            connection.invalidate()
-            raise _unavailable(error) from None
-        finally:
-            connection.close()
+        driver: Any = connection.connection.dbapi_connection
+        return driver.execute(compiled.string, [*map(values.get, order)] if order else values)
 
     def is_first_use(self, issuer: str, token_id: str, expires: float) -> bool:
-        try:
-            self._run(_ADD_TOKEN, {"digest": _digest(issuer, token_id), "expires": expires})
-        except _Duplicate:
-            return False
+        with self.connection() as connection:
+            try:
+                self._run(connection, _ADD_TOKEN, digest=_digest(issuer, token_id), expires=expires)
+            except self._driver.IntegrityError:
+                return False
         return True
 
     def release(self, issuer: str, token_id: str) -> None:
@@ -97,22 +86,29 @@ class Store:
         """Which of one or two cards' keys were dismissed within the quiet time."""
         since = time.time() - self.settings.quiet_days * _DAY
         values = {"first": keys[0], "last": keys[-1], "client": client, "since": since}
-        return {key for (key,) in self._run(_DISMISSED, values)}
+        with self.connection(writing=False) as connection:
+            return {key for (key,) in self._run(connection, _DISMISSED, **values)}
 
     def add_audit(self, client: str, patient: str, entry: bytes) -> None:
         row = {"time": time.time(), "client": client, "patient": patient, "entry": entry.decode()}
-        self._run(_ADD_AUDIT, row)
+        with self.connection() as connection:
+            self._run(connection, _ADD_AUDIT, **row)
 
     def add_feedback(self, client: str, reactions: Sequence[Reaction]) -> None:
         """All of it or none."""
         shared = {"time": time.time(), "client": client}
         rows = [shared | each._asdict() | {"entry": each.entry.decode()} for each in reactions]
-        with self.connection() as connection, durable(connection):
+        with self.connection() as connection, self._database.durable(connection):
             connection.execute(feedback.insert(), rows)
 
     def check(self) -> None:
-        """Raises StoreUnavailable unless a write succeeds."""
-        self.is_first_use("", str(uuid4()), expires=0)
+        """Raises StoreUnavailable unless there is room to write an audit entry."""
+        probe = str(uuid4())
+        with self.connection() as connection:
+            connection.execute(
+                launches.insert().values(digest=probe, expires=0, sealed=" " * _USUAL_ENTRY)
+            )
+            connection.execute(launches.delete().where(launches.c.digest == probe))
 
     def purge(self) -> None:
         now = time.time()
@@ -137,52 +133,43 @@ class Store:
         until: float = 1e18,
     ) -> Iterator[dict[str, Any]]:
         """Audit entries, oldest first, each card with its feedback."""
-        chosen = [audit.c.time >= since, audit.c.time < until]
-        chosen += [
-            column == value
-            for column, value in ((audit.c.patient, patient), (audit.c.client, client))
-            if value
-        ]
-        last = 0
-        while True:
-            with self.connection() as connection:
-                batch = (
-                    select(audit)
-                    .where(audit.c.id > last, *chosen)
-                    .order_by(audit.c.id)
-                    .limit(_BATCH)
-                )
-                rows = connection.execute(batch).all()
-                entries = [_entry(row) | {"patient": row.patient} for row in rows]
-                cards = {
-                    (each["client"], card["uuid"]): card
-                    for each in entries
-                    for card in each["cards"]
-                }
-                reactions = select(feedback).where(feedback.c.card.in_([uuid for _, uuid in cards]))
-                for row in connection.execute(reactions.order_by(feedback.c.id)):
-                    cards.get((row.client, row.card), {}).setdefault("feedback", []).append(
-                        _entry(row)
-                    )
-            if not rows:
-                return
-            last = rows[-1].id
+        chosen = select(audit).where(audit.c.time >= since, audit.c.time < until)
+        if patient:
+            chosen = chosen.where(audit.c.patient == patient)
+        if client:
+            chosen = chosen.where(audit.c.client == client)
+        for rows in self._batches(chosen):
+            entries = [_entry(row) | {"patient": row.patient} for row in rows]
+            cards = {
+                (each["client"], card["uuid"]): card for each in entries for card in each["cards"]
+            }
+            reactions = select(feedback).where(feedback.c.card.in_([uuid for _, uuid in cards]))
+            for row in chain.from_iterable(self._batches(reactions)):
+                if card := cards.get((row.client, row.card)):
+                    card.setdefault("feedback", []).append(_entry(row))
             yield from entries
 
     def all_feedback(self) -> list[dict[str, Any]]:
-        with self.connection() as connection:
-            return [
-                _entry(row) for row in connection.execute(select(feedback).order_by(feedback.c.id))
-            ]
+        return [_entry(row) for rows in self._batches(select(feedback)) for row in rows]
+
+    def _batches(self, query: Select[Any]) -> Iterator[Sequence[Any]]:
+        """A few rows at a time, so that a slow reader holds no lock."""
+        id_, last = query.selected_columns.id, 0
+        while True:
+            with self.connection(writing=False) as connection:
+                rows = connection.execute(query.where(id_ > last).order_by(id_).limit(_BATCH)).all()
+            if not rows:
+                return
+            last = rows[-1].id
+            yield rows
 
 
 def _entry(row: Any) -> dict[str, Any]:
-    moment = datetime.fromtimestamp(row.time, UTC).isoformat(timespec="milliseconds")
-    return {"time": moment, "client": row.client, **msgspec.json.decode(row.entry)}
-
-
-def _unavailable(error: BaseException) -> StoreUnavailable:
-    return StoreUnavailable(getattr(error, "sqlite_errorname", type(error).__name__))
+    try:
+        moment = datetime.fromtimestamp(row.time, UTC).isoformat(timespec="milliseconds")
+        return {"time": moment, "client": row.client, **msgspec.json.decode(row.entry)}
+    except (msgspec.DecodeError, TypeError, ValueError, OverflowError):
+        raise StoreUnavailable(f"entry {row.id} is damaged") from None
 
 
 def _digest(issuer: str, token_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Alembic runs this with the connection that `database.py` opened and locked."""
+"""Alembic runs this with the connection that `Database.upgrade` was given."""
 
 from alembic import context
 
