@@ -1,89 +1,120 @@
-"""A population run on one core, beside only parsing the same NDJSON.
+"""`population`, `cohort build` and `compare` on one core, beside only parsing the same files.
 
-`python -m benchmarks.population FOLDER_OF_SYNTHEA_BUNDLES` needs 55 GB in the temporary folder.
+Our time is the whole command's, with its start-up and its report; a peer's is its parsing alone.
+The temporary folder needs 5 GB, or 11 GB with the slow sizes.
 """
 
-import json
-import sys
-import tempfile
+import csv
+import gzip
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 from fhir.resources.R4B import get_fhir_model_class
 
 from benchmarks.exports import write_export
 from benchmarks.peers.receivers import Resource
+from benchmarks.table import Row
 from scripts.processes import HEARTCARDS, cost
 
-SIZES = [
-    (kind, patients, latest)
-    for kind, latest in (("whole", 0), ("short", 80))
-    for patients in (10_000, 100_000)
-]
+FEW, USUAL, MANY = 1000, 10_000, 100_000  # patients
+_OBSERVATIONS = {"whole": 0, "short": 80}
+_AS_OF, _A_MONTH_LATER = "2021-06-01", "2021-07-01"
+_TIMES_MSGSPEC, _TIMES_FHIR_RESOURCES = 4, 1 / 20
 
 
-def _msgspec_seconds(folder: Path) -> float:
-    """Reading the files, and decoding only each resource's id, status, code, value and date."""
-    decoder, start = msgspec.json.Decoder(Resource), time.process_time()
-    for path in folder.iterdir():
-        with path.open("rb") as file:
-            while block := file.read(2**19) + file.readline():
-                decoder.decode_lines(block)
+def rows(records: Path, full: bool) -> Iterator[Row]:
+    exports = [(kind, 2019, patients) for kind in _OBSERVATIONS for patients in (FEW, USUAL)]
+    exports += [("short", 2021, USUAL)] + [("short", 2019, MANY)] * full
+    for kind, year, patients in exports:
+        with TemporaryDirectory() as scratch:
+            bundles = sorted((records / f"synthea-{year}").glob("*.json.gz"))
+            write_export(bundles, export := Path(scratch, "export"), patients, _OBSERVATIONS[kind])
+            who = f"{patients:,} {kind} records (Synthea {year})"
+            yield from _population(export, who, repeats=3 if patients == FEW else 1)
+            if (kind, year, patients) == ("short", 2019, USUAL):
+                yield _compare(export, patients)
+                yield _cohort(export, who)
+                yield _gzipped(export, who)
+
+
+def _population(export: Path, who: str, repeats: int) -> Iterator[Row]:
+    seconds, peak = min(_score(export, "before.csv", _AS_OF) for _ in range(repeats))
+    gigabytes = sum(path.stat().st_size for path in export.iterdir()) / 1e9
+    work = f"`population`, {who}, {gigabytes:.2g} GB"
+    floor = min(_seconds(_decode, export) for _ in range(repeats))
+    yield Row(work, seconds, "msgspec", seconds / floor, _TIMES_MSGSPEC, f"{peak:.0f} MB")
+    ratio = seconds / _validating_seconds(export)
+    yield Row(work, seconds, "fhir.resources", ratio, _TIMES_FHIR_RESOURCES, f"{peak:.0f} MB")
+
+
+def _compare(export: Path, patients: int) -> Row:
+    _score(export, "after.csv", _A_MONTH_LATER)
+    before, after, changes = map(export.with_name, ("before.csv", "after.csv", "changes.csv"))
+    seconds, peak = cost([HEARTCARDS, "compare", before, after, "--out", changes])
+    floor = _seconds(_read_table, before) + _seconds(_read_table, after)
+    work = f"`compare`, {patients:,} patients a month apart"
+    return Row(work, seconds, "csv.DictReader", seconds / floor, note=f"{peak:.0f} MB")
+
+
+def _cohort(export: Path, who: str) -> Row:
+    options = ["--out", export.with_name("cohort.csv"), "--workers", 1, "--end", _AS_OF]
+    seconds, peak = cost([HEARTCARDS, "cohort", "build", export, *options])
+    ratio = seconds / _seconds(_decode, export)
+    return Row(f"`cohort build`, {who}", seconds, "msgspec", ratio, note=f"{peak:.0f} MB")
+
+
+def _gzipped(export: Path, who: str) -> Row:
+    for path in list(export.iterdir()):
+        with path.open("rb") as plain, gzip.open(f"{path}.gz", "wb", compresslevel=6) as packed:
+            shutil.copyfileobj(plain, packed)
+        path.unlink()
+    seconds, peak = _score(export, "gzipped.csv", _AS_OF)
+    ratio = seconds / _seconds(_decode, export)
+    work = f"`population`, {who}, gzipped"
+    return Row(work, seconds, "gzip and msgspec", ratio, _TIMES_MSGSPEC, f"{peak:.0f} MB")
+
+
+def _score(export: Path, out: str, as_of: str) -> tuple[float, float]:
+    options = ["--out", export.with_name(out), "--workers", 1, "--as-of", as_of]
+    return cost([HEARTCARDS, "population", export, *options])
+
+
+def _seconds(work: Callable[[Path], None], path: Path) -> float:
+    start = time.process_time()
+    work(path)
     return time.process_time() - start
 
 
-def _fhir_resources_seconds(folder: Path) -> float:
+def _decode(export: Path) -> None:
+    """Reads the files, and decodes only each resource's id, status, code, value and date."""
+    decoder = msgspec.json.Decoder(Resource)
+    for path in export.iterdir():
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            while block := file.read(2**19) + file.readline():
+                decoder.decode_lines(block)
+
+
+def _read_table(path: Path) -> None:
+    with path.open(encoding="utf-8", newline="") as file:
+        for _ in csv.DictReader(file):
+            pass
+
+
+def _validating_seconds(export: Path) -> float:
     """Timed on the first 2,000 lines of each file, and scaled to its size."""
     seconds = 0.0
-    for path in folder.iterdir():
+    for path in export.iterdir():
         with path.open("rb") as file:
             lines = list(islice(file, 2000))
         model = get_fhir_model_class(path.stem)
-        model.model_validate(json.loads(lines[0]))
+        model.model_validate_json(lines[0])
         start = time.process_time()
         for line in lines:
             model.model_validate_json(line)
         seconds += (time.process_time() - start) * path.stat().st_size / sum(map(len, lines))
     return seconds
-
-
-def _ours(folder: Path) -> tuple[float, float]:
-    """CPU seconds and peak MB of the whole command, with its start-up and its report."""
-    command = [
-        HEARTCARDS,
-        "population",
-        folder,
-        "--out",
-        folder.with_suffix(".csv"),
-        "--workers",
-        1,
-        "--as-of",
-        "2021-06-01",
-    ]
-    return cost(command)
-
-
-def report(bundles: list[Path]) -> Iterator[str]:
-    yield (
-        "| Records | Patients | GB | CPU, s | Peak, MB | × msgspec's time "
-        "| × fhir.resources' speed |"
-    )
-    yield "|---|---|---|---|---|---|---|"
-    for kind, patients, latest in SIZES:
-        with tempfile.TemporaryDirectory() as scratch:
-            write_export(bundles, folder := Path(scratch, "export"), patients, latest)
-            size = sum(path.stat().st_size for path in folder.iterdir()) / 1e9
-            floor, validating = _msgspec_seconds(folder), _fhir_resources_seconds(folder)
-            seconds, peak = _ours(folder)
-        yield (
-            f"| {kind} | {patients:,} | {size:.1f} | {seconds:.0f} | {peak:.0f} | "
-            f"{seconds / floor:.1f} | {validating / seconds:.1f} |"
-        )
-
-
-if __name__ == "__main__":
-    for line in report(sorted(Path(sys.argv[1]).glob("*.json.gz"))):
-        print(line, flush=True)
