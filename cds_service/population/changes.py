@@ -111,7 +111,7 @@ def weigh(changes: list[Change]) -> None:
     for change in changes:
         inputs = [each for each in change.inputs if each.name in qrisk3.INPUTS]
         if inputs and all(
-            row["risk_status"] == "scored" and score_of(row) == QRISK3
+            row["risk_status"] == "scored" and row["age"] in qrisk3.AGES and score_of(row) == QRISK3
             for row in (change.before, change.after)
         ):
             old, new = _person(change.before), _person(change.after)

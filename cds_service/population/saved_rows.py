@@ -1,8 +1,9 @@
 """Reads back a population's table, also after a spreadsheet has saved it."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from valuesets.errors import BadInput
 from valuesets.tables import Table
 
 Saved = dict[str, Any]  # by column; an empty cell is None
+_Cells = tuple[int, dict[str, str]]  # a row as text, with its number
 
 OUTCOMES = ("risk_status", "benefit_status", "verdict", "advice", "warnings")
 PROVENANCE = ("as_of", "risk_model", "benefit_model", *(f"{name}_version" for name in VERSIONS))
@@ -25,7 +27,10 @@ _CHOICES = {
     "sex": ("female", "male"),
     **qrisk3.LEVELS,
 }
-_FLAGS = {"true": True, "false": False, "1": True, "0": False}
+_OF_ANY_ROW = ("patient", "risk_status", "verdict", "as_of")  # a row cut short lacks the last
+_OF_A_SCORE = (*_OF_ANY_ROW, "risk_percent", "age", "sex")
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
+_FLAGS: dict[str, Any] = {"true": True, "false": False, "1": True, "0": False}
 _EXPECTED = "a CSV or Parquet table from `heartcards population`"
 
 
@@ -34,12 +39,13 @@ def read_rows(path: Path) -> Iterator[Saved]:
         start = file.read(4)
     if start.startswith(b"{") or path.suffix.lower() == ".ndjson":
         raise BadInput(f"{path} is JSON, which cannot be compared: give {_EXPECTED}")
-    for row in _parquet(path) if start == b"PAR1" else _csv(path):
-        if not (row["patient"] and row["risk_status"] and row["verdict"]):
-            raise BadInput(f"{path}: a row lacks its patient, risk_status or verdict")
-        if row["risk_status"] == "scored" and None in (row["risk_percent"], row["age"], row["sex"]):
-            raise BadInput(f"{path}: {row['patient']} is scored, but lacks a risk, age or sex")
-        yield row
+    if start == b"PAR1":
+        return _parsed(f"{path}, row", _parquet(path), ".")
+    try:
+        table = Table(path, *({name: [name] for name in each} for each in (_REQUIRED, _OPTIONAL)))
+    except BadInput as error:
+        raise BadInput(f"this is not {_EXPECTED}: {error}") from None
+    return _parsed(f"{path}, line", table, "." if table.delimiter == "," else ",")
 
 
 def score_of(row: Saved) -> Score:
@@ -48,7 +54,8 @@ def score_of(row: Saved) -> Score:
     return published.get(model) or site_score(model, bool(row.get("disclaimer")))
 
 
-def _parquet(path: Path) -> Iterator[Saved]:
+def _parquet(path: Path) -> Iterator[_Cells]:
+    """As text, since another program may have saved it with other types."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -58,38 +65,37 @@ def _parquet(path: Path) -> Iterator[Saved]:
             if absent := [name for name in _REQUIRED if name not in present]:
                 raise BadInput(f"{path} is not {_EXPECTED}: it lacks {', '.join(absent[:3])}")
             names = [name for name in (*_REQUIRED, *_OPTIONAL) if name in present]
-            for batch in file.iter_batches(2000, columns=names):
-                for row in batch.to_pylist():
-                    yield {name: None if cell == "" else cell for name, cell in row.items()}
-    except pa.ArrowException as error:
+            text = pa.schema(dict.fromkeys(names, pa.string()))
+            batches = file.iter_batches(2000, columns=names)
+            yield from enumerate(
+                (row for each in batches for row in each.cast(text).to_pylist()), 1
+            )
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadInput(f"{path} is not valid Parquet: {error}") from None
 
 
-def _csv(path: Path) -> Iterator[Saved]:
-    required, optional = ({name: [name] for name in names} for names in (_REQUIRED, _OPTIONAL))
-    try:
-        table = Table(path, required, optional)
-    except BadInput as error:
-        raise BadInput(f"this is not {_EXPECTED}: {error}") from None
-    parsers = {name: _parser(name, table.delimiter) for name in table.positions}
-    for line, cells in table:
-        row: Saved = dict.fromkeys(cells)
-        for name, cell in cells.items():
-            try:
-                if cell:
-                    row[name] = parsers[name](cell)
-            except (ValueError, KeyError):
-                raise table.error(line, f"{name} cannot be {cell[:40]!r}") from None
+def _parsed(place: str, rows: Iterable[_Cells], decimal_mark: str) -> Iterator[Saved]:
+    parsers = {name: _parser(name, decimal_mark) for name in (*_REQUIRED, *_OPTIONAL)}
+    for number, cells in rows:
+        row: Saved = {}
+        try:
+            for name, cell in cells.items():
+                row[name] = parsers[name](cell) if cell else None
+        except (ValueError, KeyError):
+            raise BadInput(f"{place} {number}: {name} cannot be {cell[:40]!r}") from None
+        for name in _OF_A_SCORE if row["risk_status"] == "scored" else _OF_ANY_ROW:
+            if name in row and row[name] is None:
+                raise BadInput(f"{place} {number}: {name} is blank")
+        if _ROUNDED_ID.fullmatch(row["patient"]):
+            raise BadInput(f"{place} {number}: a spreadsheet has rounded the id {row['patient']}")
         yield row
 
 
-def _parser(name: str, delimiter: str) -> Callable[[str], object]:
-    if name in _CHOICES:
-        choices = {choice: choice for choice in _CHOICES[name]}
-        return lambda cell: choices[cell.lower()]
-    if COLUMNS[name] is bool:
-        return lambda cell: _FLAGS[cell.lower()]
-    return _text if COLUMNS[name] is str else partial(_number, "." if delimiter == "," else ",")
+def _parser(name: str, decimal_mark: str) -> Callable[[str], object]:
+    if COLUMNS[name] is bool or name in _CHOICES:
+        meanings = {each: each for each in _CHOICES.get(name, ())} or _FLAGS
+        return cache(lambda cell: meanings[cell.lower()])
+    return _text if COLUMNS[name] is str else partial(_number, decimal_mark)
 
 
 def _text(cell: str) -> str:

@@ -1,5 +1,7 @@
 import csv
 
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 from cds_service.population.compare import compare_tables
@@ -71,7 +73,6 @@ def test_joining_and_leaving(tmp_path):
 
 
 def test_a_spreadsheet_changes_nothing(tmp_path):
-    pytest.importorskip("pyarrow")
     own = row(bmi=27.12345, townsend=-1.5) | {"patient": "=a", "risk_percent": 9.9499}
     saved = tmp_path / "saved.csv"
     with saved.open("w", encoding="utf-8-sig", newline="") as file:
@@ -110,3 +111,31 @@ def test_other_files_are_refused(tmp_path, text):
 def test_a_new_diagnosis_comes_before_readings_that_do_not_move_the_score(tmp_path):
     [change] = changes(tmp_path, [row(bmi=25)], [row(bmi=26, prior_cvd=True)])
     assert change["inputs"] == "prior_cvd: no -> yes; bmi: 25 -> 26"
+
+
+@pytest.mark.parametrize("types", [{}, dict.fromkeys(COLUMNS, "string")])
+def test_parquet_with_another_programs_types_changes_nothing(tmp_path, types):
+    own = table(tmp_path / "a.csv", row(bmi=27.12345))
+    options = pyarrow.csv.ConvertOptions(column_types=types)
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(own, convert_options=options), tmp_path / "b")
+    assert compare_tables(own, tmp_path / "b")[0].endswith("1 after, 0 with a change.")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: text.rindex("false")], "as_of is blank"),
+        (lambda text: text.replace("p1", "9.4657E+09"), "a spreadsheet has rounded the id"),
+        (lambda text: text.replace(",male,", ",man,"), "sex cannot be 'man'"),
+    ],
+)
+def test_a_damaged_row_is_refused_with_its_line(tmp_path, damage, message):
+    path = table(tmp_path / "a.csv", row())
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(BadInput, match=f"line 2: {message}"):
+        compare_tables(path, path)
+
+
+def test_an_age_beyond_the_equation_is_not_weighed(tmp_path):
+    [change] = changes(tmp_path, [row()], [row() | {"age": 0}])
+    assert change["inputs"] == "age: 60 -> 0"
