@@ -80,7 +80,8 @@ class FollowUp:
     def _period(self, subject: Subject, born: date, known: Registration) -> tuple[date, date]:
         """The days of entry and of censoring."""
         end, died = self._end, subject.record.person.died
-        seen = [day for each in subject.bundle.entry if (day := contacts.day_of(each.resource))]
+        # Sorting left a visit to stand for the first and the last entry of any kind.
+        seen = [day for each in subject.visits if (day := contacts.day_of(each))]
         last_seen = max(seen, default=UNDATED)
         joined = known.joined or min(seen, default=end)
         entry = max(

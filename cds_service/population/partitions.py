@@ -46,7 +46,7 @@ class Tally(msgspec.Struct):
 class Subject(NamedTuple):
     record: Record
     patient: wire.Patient
-    bundle: wire.Bundle
+    visits: list[wire.Encounter]
 
 
 def bundle_of(encoded: bytes | bytearray) -> wire.Bundle:
@@ -124,7 +124,8 @@ class Partition:
         reader.gaps += self.common.gaps
         reader.unowned_encounters |= self.common.acute_encounters
         record = next((each for each in reader.records() if each.patient == patient), None)
-        return Subject(record, reader.patients[patient], bundle) if record else None
+        visits = [each for each in others if isinstance(each, wire.Encounter)]
+        return Subject(record, reader.patients[patient], visits) if record else None
 
     def _medications_for(self, resources: list[wire.Resource | None]) -> list[wire.BundleEntry]:
         own = {each.id: each for each in resources if isinstance(each, wire.Medication)}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,7 @@ _YEAR_LAST = re.compile(r"(\d{1,2}) (\d{1,2}) \d{4}")
 _UNAMBIGUOUS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 _MONTHS = 12
+_DAYS_REMEMBERED = 50_000  # a list repeats its dates, and trying each form is slow
 _ADVICE = "write dates as YYYY-MM-DD"
 
 
@@ -39,7 +41,7 @@ class Registration(msgspec.Struct, array_like=True):
 
 def read_registrations(path: Path) -> Iterator[tuple[str, Registration]]:
     table = Table(path, _REQUIRED, _OPTIONAL)
-    orders = _orders_shown(table)
+    orders = frozenset(_orders_shown(table))
     for line, cells in table:
         try:
             joined, left = (_date(cells.get(name, ""), orders) for name in _DATES)
@@ -55,6 +57,7 @@ def read_registrations(path: Path) -> Iterator[tuple[str, Registration]]:
         yield patient, Registration(joined, left, cells.get("practice", ""))
 
 
+@lru_cache(_DAYS_REMEMBERED)
 def _spaced(text: str) -> str:
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _TIME.sub("", text))
     return re.sub(r"[-/.,\s]+", " ", text).strip()
@@ -72,7 +75,8 @@ def _orders_shown(table: Table) -> set[str]:
     }
 
 
-def _date(text: str, orders: set[str]) -> date | None:
+@lru_cache(_DAYS_REMEMBERED)
+def _date(text: str, orders: frozenset[str]) -> date | None:
     if text.lower() in _NO_DATE:
         return None
     readings, spaced = set(), _spaced(text)

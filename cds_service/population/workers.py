@@ -1,5 +1,6 @@
 """Runs tasks in this process, on this machine's cores, or on a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -24,7 +25,8 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Runner]:
     elif count == 1:
         yield lambda tasks: (task() for task in tasks)
     else:
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(count, context, partial(_start_worker, gc.get_threshold()[0]))
         try:
             yield partial(_run, pool)
         except BrokenExecutor:
@@ -45,7 +47,8 @@ def _run(executor: Executor, tasks: Sequence[Task]) -> Iterator[None]:
     return (future.result() for future in as_completed([executor.submit(task) for task in tasks]))
 
 
-def _start_worker() -> None:
+def _start_worker(collector_threshold: int) -> None:
+    gc.set_threshold(collector_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
