@@ -109,5 +109,5 @@ def user_of(grant: Grant) -> str | None:
             jws.extract_compact(grant.id_token.encode(), registry=registry).payload
         )
         return str(claims.get("fhirUser") or claims["sub"])
-    except (JoseError, ValueError, KeyError, AttributeError):
+    except (JoseError, ValueError, KeyError, AttributeError, RecursionError):
         return None

@@ -10,8 +10,8 @@ from valuesets.errors import BadInput
 DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 _GZIP = b"\x1f\x8b"
-_MOST_EXPANSION = 200  # Synthea's exports unpack to under 20 times their size, a bomb to 1,000
-_HARMLESS = 2**26  # bytes, however tightly they were packed
+_MOST_EXPANSION = 100  # Synthea's exports unpack to under 20 times their size, a bomb to 1,000
+_HARMLESS = 2**24  # bytes, however tightly they were packed
 
 
 def unpacked(stream: Any) -> BufferedIOBase:

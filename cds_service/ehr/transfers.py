@@ -163,7 +163,7 @@ class Transfers:
                 return attempt()
             except _TooSlow:
                 raise ConnectionError(
-                    f"the server sent next to nothing for {self._timeout:g} seconds"
+                    f"the server sent next to nothing for over {self._timeout:g} s"
                 ) from None
             except _BREAKS as error:  # their messages quote the URL
                 setback = _Setback(f"the transfer failed or was cut short ({type(error).__name__})")
@@ -264,19 +264,19 @@ class Transfers:
     def _chunks(self, response: requests.Response) -> Iterator[bytes]:
         """Whole lines, unpacked with `gzip`: unlike urllib3, it notices a missing end."""
         response.raw.auto_close = False
-        name, size = "the server's answer (setting max_body_mb)", 0
+        name, size = "the server's answer", 0
         with self._in_time():
             # A stored .gz may be zipped again in transit.
             stream = ndjson.unpacked(ndjson.unpacked(io.BufferedReader(response.raw, _CHUNK)))
         while True:
             with self._in_time():
-                chunk = ndjson.read_lines(stream, _CHUNK, self.allowance, name)
+                chunk = ndjson.read_lines(stream, _CHUNK, self.allowance, f"{name} (max_body_mb)")
             if not chunk:
                 return
-            yield chunk
             size += len(chunk)
-            ndjson.check_expansion(response.raw.tell(), size, "the server's answer")
+            ndjson.check_expansion(response.raw.tell(), size, name)
             self._check_deadline()
+            yield chunk
 
     @contextmanager
     def _in_time(self) -> Iterator[None]:

@@ -43,7 +43,12 @@ def running(request: Request, progress: Progress, say: Callable[[str], None]) ->
         run = Run(request, files, unread, folder / "work", runner, progress)
         if run.resumed:
             say("Resuming an interrupted run.")
-        yield run
+        try:
+            yield run
+        except RecursionError:  # it could just be decoded, but not written out again
+            raise BadInput("a resource is nested too deeply") from None
+        except MemoryError:
+            raise OSError("the run has too little memory") from None
     census = run.census
     for line in census.problems[:_PROBLEMS_SHOWN]:
         say(line)

@@ -4,7 +4,7 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from gzip import GzipFile
 from io import BufferedIOBase
@@ -83,9 +83,9 @@ def blocks(piece: Piece) -> Iterator[tuple[list[wire.Resource], Locate]]:
         while (start := file.tell()) < piece.end and (
             data := ndjson.read_lines(file, min(_BLOCK, piece.end - start), MAX_BYTES, name)
         ):
-            ndjson.check_expansion(os.lseek(file.fileno(), 0, os.SEEK_CUR), start, name)
+            ndjson.check_expansion(os.lseek(file.fileno(), 0, os.SEEK_CUR), file.tell(), name)
             block = _Block(name, data, start, lines)
-            yield decode_lines(data) or block.one_by_one(), block.locate
+            yield block.resources(), block.locate
 
 
 @contextmanager
@@ -130,12 +130,18 @@ class _Block:
         number, _ = self._lines[min(position, len(self._lines) - 1)]
         return f"{self._name}, line {self._counter.before(self._start) + number}"
 
-    def one_by_one(self) -> list[wire.Resource]:
+    def resources(self) -> list[wire.Resource]:
+        # The decoder would skip a field whose name holds a stray byte.
+        with suppress(UnicodeError):
+            if not self._data.isascii():
+                self._data.decode()
+            if (together := decode_lines(self._data)) is not None:
+                return together
         resources: list[wire.Resource] = []
         try:
             for _, line in self._lines:
-                resources.append(decode(line))
-        except BadInput as error:
+                resources.append(decode(line.decode()))
+        except (BadInput, UnicodeError) as error:
             raise BadInput(
                 f"{self.locate(len(resources))}: {error}. Nobody can tell whose entry "
                 "it held, so nobody is scored."

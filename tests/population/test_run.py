@@ -229,6 +229,7 @@ DELETED = {
             lambda data: gzip.compress(data + b"[]"),
             "line {next}: not a FHIR resource",
         ),
+        ("all.ndjson", lambda data: data.replace(b'"code', b'"\xffcode', 1), r"line \d.*utf-8"),
         ("errors", lambda _: json.dumps(ERROR).encode(), "not whole: Disk on fire"),
         ("page", lambda _: json.dumps(PAGE).encode(), "one page of several"),
         ("deleted", lambda _: json.dumps(DELETED).encode(), "lists deletions"),
@@ -245,6 +246,22 @@ DELETED = {
             lambda _: b'{"transactionTime": "", "output": [{"url": "a"}, {"url": "b"}]}',
             "lists 2 files, but the folder has 1",
         ),
+        (
+            "manifest.json",
+            lambda _: b'\xef\xbb\xbf{"transactionTime": "", "request": "x?a\\u0026_since=2020"}',
+            "incremental",
+        ),
+        (
+            "manifest.json.gz",
+            lambda _: gzip.compress(b'{"transactionTime": "", "request": "x?_since=2020"}'),
+            "incremental",
+        ),
+        (
+            "manifest.json",
+            lambda _: b'{"transactionTime": "", "output": [{"url": "a"}], "error": [{"url": "b"}]}',
+            "lists 2 files",
+        ),
+        ("manifest.json", lambda _: b'{"transactionTime": "", "output": [', "is malformed"),
         (
             "twin",
             lambda data: data.split(b"\n")[0].replace(b'"19', b'"18'),

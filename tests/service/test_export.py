@@ -1,7 +1,12 @@
+import contextlib
 import csv
 import gzip
+import itertools
 import json
+import random
+import socket
 import subprocess
+import threading
 import time
 import tracemalloc
 from email.utils import formatdate
@@ -217,9 +222,12 @@ def test_a_truncated_file_is_never_kept(ehr, export, damage, count, failure):
 
 
 def test_a_large_gzipped_file_is_streamed(ehr, export):
-    body = b'{"resourceType":"Patient","id":"%s"}\n' % (b"x" * 4000) * 16000
+    line = b'{"resourceType":"Patient","id":"%s"}\n'
+    body = b"".join(
+        line % (random.Random(n).randbytes(50).hex().encode() * 40) for n in range(16000)
+    )
     ehr.manifest = {"output": [item | {"count": None} for item in ehr.items()]}
-    ehr.first["Patient"] = [(gzip.compress(body), {"Content-Encoding": "gzip"})]
+    ehr.first["Patient"] = [(gzip.compress(body, 1), {"Content-Encoding": "gzip"})]
     tracemalloc.start()
     try:
         downloaded = export()
@@ -228,6 +236,74 @@ def test_a_large_gzipped_file_is_streamed(ehr, export):
         tracemalloc.stop()
     assert max(path.stat().st_size for path in downloaded.files) == len(body)
     assert peak < len(body) / 2  # the mock's own buffers take 10 MB a connection
+
+
+def repeating(chunk, pause=0):
+    """A body that ends only far beyond the point at which it should be refused."""
+    return (time.sleep(pause) or chunk for _ in range(500))
+
+
+@pytest.mark.parametrize(
+    ("name", "chunk", "cause"),
+    [
+        ("status", b" \n" * 2**15, "too large"),
+        ("Patient", b"x" * 2**16, "a line over the limit of 1 MiB"),
+        ("Patient", ndjson("Patient") * 500, "far beyond its 3 resources"),
+        ("Patient", gzip.compress((b" " * 999 + b"\n") * 1000), "100 times its size"),
+    ],
+    ids=["manifest", "line", "file", "bomb"],
+)
+def test_an_endless_answer_is_refused(ehr, export, tmp_path, monkeypatch, name, chunk, cause):
+    monkeypatch.setenv("HEARTCARDS_MAX_BODY_MB", "1")
+    ehr.first[name] = [repeating(chunk)]
+    with pytest.raises(BadInput, match=cause):
+        export()
+    assert not any((tmp_path / "export-arriving").iterdir())
+
+
+def test_a_file_with_no_count_and_no_end_stops_at_the_deadline(ehr, export, monkeypatch):
+    monkeypatch.setattr(transfers, "monotonic", itertools.count(step=3600).__next__)
+    ehr.manifest = {"output": [item | {"count": None} for item in ehr.items()]}
+    ehr.first["Patient"] = [repeating(ndjson("Patient") * 500)]
+    with pytest.raises(ConnectionError, match="24 hours"):
+        export()
+
+
+def test_an_endless_manifest_is_refused(ehr, export, monkeypatch):
+    monkeypatch.setenv("HEARTCARDS_MAX_BODY_MB", "1")
+    page = {"output": ehr.items(query="?" + "x" * 2**16)}
+    ehr.first["status"] = [
+        page | {"link": [{"relation": "next", "url": f"?{n}"}]} for n in range(9)
+    ]
+    with pytest.raises(BadInput, match="manifest is too large"):
+        export()
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(transfers, "_LEAST_TIMEOUT", 0)
+    monkeypatch.setenv("HEARTCARDS_DEADLINE_SECONDS", "1")
+
+
+def test_a_dripping_file_is_given_up_and_fetched_on_the_next_call(ehr, export, impatient):
+    ehr.first["Condition"] = [repeating(b"\n", pause=0.05)]
+    with pytest.raises(ConnectionError, match="next to nothing for over 1 s"):
+        export()
+    assert contents(export()) == WHOLE
+
+
+def test_dripping_headers_are_given_up(tmp_path, impatient):
+    def drip():
+        with listener.accept()[0] as client, contextlib.suppress(OSError):
+            for part in itertools.chain([b"HTTP/1.1 202 Accepted\r\nX: "], repeating(b"x", 0.05)):
+                client.sendall(part)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, daemon=True).start()
+        base = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        settings = load_settings(fhir_servers=[{"url": base}])
+        with pytest.raises(ConnectionError, match="next to nothing"):
+            download_export(base, settings.fhir_servers[0], settings, tmp_path, None, print)
 
 
 def test_a_lapsed_link_is_read_again_from_the_manifest(ehr, export):
