@@ -63,8 +63,8 @@ class SiteModel:
         self.model, self.digest = Model(table), digest
         if "checksum" in table and table["checksum"] != checksum_of(table):
             raise ValueError("it was changed; if you meant that, delete its checksum line")
-        person = qrisk3.HEALTHY | {"age": 60, "ethnicity": "other", "hiv": 0}
-        people: Columns = {name: [value] * 2 for name, value in person.items()}
+        person: dict[str, Any] = qrisk3.HEALTHY | {"age": 60, "ethnicity": "other", "hiv": 0}
+        people = {name: [value] * 2 for name, value in person.items()}
         with np.errstate(all="ignore"):
             risk = self.risk_percent({**people, "sex": ["female", "male"]})
         if not np.all((risk > 0) & (risk < 100)):
