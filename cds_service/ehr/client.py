@@ -1,27 +1,27 @@
 """HTTP to one listed FHIR server: pooled, retried, and bounded in time and size."""
 
-import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
 from cds_service.ehr.addresses import address_of, resolve
-from cds_service.ehr.failures import ReadFailed, too_late
+from cds_service.ehr.failures import ReadFailed
+from cds_service.ehr.transport import Transport
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
 from fhir_mapping.decoding import decode
 from valuesets.errors import BadInput
 
-logging.getLogger("urllib3").setLevel(logging.CRITICAL)  # its retry warnings quote patients' URLs
-
 MOST_VISITS = 64  # at a time, for each server and worker
+LARGEST_AT_ONCE = 4  # times max_body_mb: what the calls in progress may hold together
 _CONNECTIONS = MOST_VISITS * 14  # a visit's queries run side by side; idle threads cost nothing
 _REDIRECTS = 3
-_CHUNK = 2**18
 _FHIR_JSON = "application/fhir+json"
 _CAUSES = {
     400: "refused",
@@ -52,7 +52,9 @@ class FhirClient:
             self.backend = BackendTokens(server.backend, server.ca_file)
         # Each server has its own threads and limit, so a slow one cannot starve the others.
         self.threads = ThreadPoolExecutor(_CONNECTIONS, "fhir")
-        self.visits = threading.BoundedSemaphore(MOST_VISITS)
+        self.visits: frozenset[Visit] = frozenset()
+        self._door = threading.Lock()
+        self.verify = server.ca_file or True
         retry = _Retry(
             total=3,
             read=1,
@@ -61,7 +63,8 @@ class FhirClient:
             raise_on_status=False,
             retry_after_max=2,
         )
-        self._adapter = HTTPAdapter(pool_maxsize=_CONNECTIONS, max_retries=retry if retries else 0)
+        self.transport = Transport(pool_maxsize=_CONNECTIONS, max_retries=retry if retries else 0)
+        self._downloads = HTTPAdapter(pool_maxsize=_CONNECTIONS)
 
     def url(self, link: str, current: str | None = None) -> str:
         url = resolve(self.server, link, current)
@@ -71,35 +74,24 @@ class FhirClient:
         return url
 
     def open(self, request: requests.Request, timeout: float) -> requests.Response:
-        """With no Session there are no shared cookies, proxies or redirects."""
-        verify = self.server.ca_file or True
-        return self._adapter.send(request.prepare(), stream=True, timeout=timeout, verify=verify)
+        """A download of any length, tried once. `timeout` is for each silence in it."""
+        return self._downloads.send(request.prepare(), True, timeout, self.verify)
 
-    def send(
-        self, request: requests.Request, deadline: float, allowance: int
-    ) -> tuple[requests.Response, bytes]:
-        """One exchange, read whole."""
+    @contextmanager
+    def receiving(self, visit: "Visit") -> Iterator[None]:
+        with self._door:
+            if len(self.visits) >= MOST_VISITS:
+                raise _busy()
+            self.visits |= {visit}
         try:
-            if (left := deadline - time.monotonic()) <= 0:
-                raise too_late()
-            with self.open(request, left) as response:
-                body = bytearray()
-                while chunk := response.raw.read1(_CHUNK, decode_content=True):
-                    body += chunk
-                    if len(body) > allowance:
-                        raise ReadFailed(
-                            "too_large", "the answer is too large (setting max_body_mb)"
-                        )
-                    if time.monotonic() > deadline:
-                        raise too_late()
-                response.raw.release_conn()
-                return response, bytes(body)
-        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            if time.monotonic() >= deadline:
-                raise too_late() from None
-            raise ReadFailed(
-                "connection", f"the connection failed ({type(error).__name__})"
-            ) from None
+            yield
+        finally:
+            with self._door:
+                self.visits -= {visit}
+
+
+def _busy() -> ReadFailed:
+    return ReadFailed("busy", "too many calls are already waiting for this server")
 
 
 class Visit:
@@ -110,12 +102,21 @@ class Visit:
     ) -> None:
         self.client = client
         self.deadline = time.monotonic() + client.settings.deadline_seconds
-        self._allowance = client.settings.max_body_mb * 2**20
+        self.received = 0
         self._token, self._scope = token, scope
         self._backend = None if token or anonymous else client.backend
 
     def scope(self) -> str:
         return self._backend.current(self.deadline).scope if self._backend else self._scope
+
+    def _admit(self, size: int) -> None:
+        """Counted as it arrives, since the queries run side by side."""
+        largest = self.client.settings.max_body_mb * 2**20
+        self.received += size
+        if self.received > largest:
+            raise ReadFailed("too_large", "the answer is too large (setting max_body_mb)")
+        if sum(each.received for each in self.client.visits) > LARGEST_AT_ONCE * largest:
+            raise _busy()
 
     def get(self, url: str) -> wire.Resource:
         for _ in range(1 + _REDIRECTS):
@@ -142,8 +143,9 @@ class Visit:
             if token := grant.access_token if grant else self._token:
                 headers["Authorization"] = f"Bearer {token}"
             request = requests.Request(method, url, headers, data=data)
-            response, body = self.client.send(request, self.deadline, self._allowance)
-            self._allowance -= len(body)
+            response, body = self.client.transport.fetch(
+                request, self.client.verify, self.deadline, self._admit
+            )
             if not (
                 self._backend and grant and response.status_code == requests.codes.unauthorized
             ):

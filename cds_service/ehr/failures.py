@@ -5,6 +5,10 @@ class ReadFailed(Exception):
         super().__init__(message)
         self.cause = cause
 
+    def detached(self) -> "ReadFailed":
+        """A copy to keep: the traceback would keep everything that had been read in memory."""
+        return ReadFailed(self.cause, str(self))
+
 
 class TokenRefused(ReadFailed):
     """The authorization server said no, so asking again will not help."""

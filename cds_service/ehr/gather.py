@@ -12,6 +12,7 @@ from cds_service.ehr.client import FhirClient, Visit
 from cds_service.ehr.failures import ReadFailed, too_late
 from cds_service.ehr.pages import Answer
 from cds_service.ehr.templates import templates
+from cds_service.ehr.turns import end_turn
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
 from fhir_mapping.demographics import is_uk
@@ -153,7 +154,7 @@ def _prefetched(query: Query, patient: str, prefetch: Mapping[str, object]) -> A
             raise ReadFailed("no_patient", "there is no such patient")
         answer.take(wire.Bundle() if page is None else page)
     except ReadFailed as failure:
-        answer.failure = failure
+        answer.failure = failure.detached()
     return answer
 
 
@@ -172,7 +173,7 @@ def _pull_missing(answers: Sequence[Answer], visit: Visit | None, access: Access
             _side_by_side(visit, required, optional)
         except ReadFailed as failure:
             for answer in missing:
-                answer.failure = failure
+                answer.failure = failure.detached()
 
 
 def _worth_pulling(answer: Answer) -> bool:
@@ -204,16 +205,13 @@ def _read_medication(visit: Visit, reference: str) -> wire.Resource | None:
 def _side_by_side(visit: Visit, required: Jobs, optional: Jobs = ()) -> list[object]:
     """The results of the jobs that end in time. Optional ones get half, to leave a second round."""
     client = visit.client
-    if not client.visits.acquire(blocking=False):
-        raise ReadFailed("busy", "too many calls are already waiting for this server")
-    try:
+    end_turn()
+    with client.receiving(visit):
         futures = [client.threads.submit(job) for job in (*required, *optional)]
         wait(futures[: len(required)], max(visit.deadline - time.monotonic(), 0))
         halfway = visit.deadline - client.settings.deadline_seconds / 2
         done, _ = wait(futures, max(halfway - time.monotonic(), 0))
         return [future.result() for future in done]
-    finally:
-        client.visits.release()
 
 
 def _about_others(answer: Answer, reader: Reader) -> bool:

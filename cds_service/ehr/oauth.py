@@ -14,11 +14,13 @@ from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, RSAKey
 
 from cds_service.ehr.failures import ReadFailed, TokenRefused, too_late
+from cds_service.ehr.transport import SmallAnswers
 from cds_service.settings import Backend
 from valuesets.errors import BadInput
 
 _ASSERTION_SECONDS = 240  # SMART allows five minutes
 _RENEW_EARLY = 0.8  # of a token's life
+_UNUSABLE = (OSError, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
 _PASSING_ERRORS = ("server_error", "temporarily_unavailable")
 
 
@@ -62,6 +64,8 @@ def oauth_session(
     session = OAuth2Session(client_id, key.key if key else secret, **options)
     session.trust_env = False
     session.max_redirects = 0
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, SmallAnswers())
     return session
 
 
@@ -70,7 +74,9 @@ def token_request(method: Callable[..., Any], url: str, **fields: Any) -> Grant:
     try:
         answer = {name: value for name, value in method(url, **fields).items() if value is not None}
         return msgspec.convert(answer, Grant, strict=False)
-    except (AuthlibBaseError, OSError, ValueError, TypeError, AttributeError) as error:
+    except ReadFailed as error:
+        raise ReadFailed("token", f"no access token was granted: {error}") from None
+    except (AuthlibBaseError, *_UNUSABLE) as error:
         kind = error.error if isinstance(error, AuthlibBaseError) else type(error).__name__
         refused = isinstance(error, AuthlibBaseError) and kind not in _PASSING_ERRORS
         failure = TokenRefused if refused else ReadFailed

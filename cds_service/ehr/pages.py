@@ -87,7 +87,7 @@ class Answer:
                 )
                 self.pull(visit)
             else:
-                self.failure = failure
+                self.failure = failure.detached()
 
     def _follow(self, visit: Visit) -> None:
         client = visit.client

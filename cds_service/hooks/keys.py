@@ -4,14 +4,15 @@ import json
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import requests
 from joserfc.errors import JoseError
 from joserfc.jwk import Key, import_key
-from urllib3.exceptions import HTTPError
 
+from cds_service.ehr.failures import ReadFailed
+from cds_service.ehr.transport import SmallAnswers
 from cds_service.settings import Client
 from valuesets.errors import BadInput
 
@@ -21,9 +22,17 @@ FRESH_SECONDS = 300
 USABLE_SECONDS = 3600  # while the source cannot be read
 RETRY_SECONDS = 5  # so that a stream of unknown key ids cannot make us flood the source
 _TIMEOUT = 3
-_LARGEST = 2**18
 _SHORTEST_RSA = 2048
-_UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, JoseError, HTTPError)
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    JoseError,
+    ReadFailed,
+)
 
 
 class Keys:
@@ -58,10 +67,8 @@ class Keys:
         try:
             self._keys, self._read_at = self._read(), now
         except _UNREADABLE as error:
-            log.error(
-                "keys not read",
-                extra={"client": self._client.issuer, "cause": type(error).__name__},
-            )
+            cause = error.cause if isinstance(error, ReadFailed) else type(error).__name__
+            log.error("keys not read", extra={"client": self._client.issuer, "cause": cause})
         if self._read_at != now or key_id not in self._keys:
             self._retry_at = time.monotonic() + RETRY_SECONDS
 
@@ -82,11 +89,8 @@ class Keys:
         return strong
 
     def _download(self) -> bytes:
-        with requests.Session() as http:
-            http.trust_env = False
-            url, verify = self._client.jwks_url or "", self._client.ca_file or True
-            response = http.get(
-                url, timeout=_TIMEOUT, allow_redirects=False, stream=True, verify=verify
-            )
-            response.raise_for_status()
-            return bytes(response.raw.read(_LARGEST, decode_content=True))
+        request = requests.Request("GET", self._client.jwks_url).prepare()
+        with closing(SmallAnswers()) as http:
+            response = http.send(request, timeout=_TIMEOUT, verify=self._client.ca_file or True)
+        response.raise_for_status()
+        return response.content

@@ -1,0 +1,146 @@
+"""HTTP exchanges that end by a deadline and within a size, however the other side behaves.
+
+A socket's timeout starts anew with each byte, so on its own it lets a server that drips its
+headers or its body hold a thread for ever.
+"""
+
+import http.client
+import io
+import logging
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
+
+from cds_service.ehr.failures import ReadFailed, too_late
+
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)  # its retry warnings quote patients' URLs
+
+_CHUNK = 2**18
+_LARGEST_SMALL_ANSWER = 2**18
+
+
+class Transport(HTTPAdapter):
+    """With no Session there are no shared cookies, proxies or redirects."""
+
+    def fetch(
+        self,
+        request: requests.Request | requests.PreparedRequest,
+        verify: str | bool,
+        deadline: float,
+        admit: Callable[[int], None],
+    ) -> tuple[requests.Response, bytes]:
+        """`admit` is told the size of each piece, unzipped, and may raise ReadFailed."""
+        timeout: Any = _Deadline(deadline)
+        try:
+            prepared = request.prepare() if isinstance(request, requests.Request) else request
+            with super().send(prepared, stream=True, timeout=timeout, verify=verify) as response:
+                body = io.BytesIO()
+                while chunk := response.raw.read1(_CHUNK, decode_content=True):
+                    admit(len(chunk))
+                    body.write(chunk)
+                response.raw.release_conn()
+                return response, body.getvalue()
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            if time.monotonic() >= deadline:
+                raise too_late() from None
+            problem = f"the connection failed ({type(error).__name__})"
+            raise ReadFailed("connection", problem) from None
+
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        super().init_poolmanager(*arguments, **options)
+        self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """Left to itself, each connection would load the authorities anew."""
+        if conn.scheme == "https":
+            conn.ca_certs = conn.ca_cert_dir = None
+            conn.conn_kw["ssl_context"] = _trusting(
+                DEFAULT_CA_BUNDLE_PATH if verify is True else verify
+            )
+
+
+class SmallAnswers(Transport):
+    """For a Session that asks for keys or a token. Its `timeout` covers the whole exchange."""
+
+    def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
+        received = 0
+
+        def admit(size: int) -> None:
+            nonlocal received
+            if (received := received + size) > _LARGEST_SMALL_ANSWER:
+                raise ReadFailed("too_large", "the answer is too large")
+
+        deadline = time.monotonic() + options["timeout"]
+        response, body = self.fetch(request, options["verify"], deadline, admit)
+        response.raw = io.BytesIO(body)
+        return response
+
+
+@cache
+def _trusting(authorities: str) -> ssl.SSLContext:
+    context = urllib3.util.create_urllib3_context()
+    context.load_verify_locations(
+        **{"capath" if Path(authorities).is_dir() else "cafile": authorities}
+    )
+    return context
+
+
+def _time_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
+
+
+class _Deadline(urllib3.Timeout):
+    """Each retry takes a clone, and so gets only the time that is left."""
+
+    def __init__(self, moment: float) -> None:
+        super().__init__()
+        self._moment = moment
+
+    def clone(self) -> urllib3.Timeout:
+        return urllib3.Timeout(total=_time_left(self._moment))
+
+
+class _Reader(io.RawIOBase):
+    """Gives all reads together the time that the socket allows to one."""
+
+    def __init__(self, raw: io.RawIOBase, sock: socket.socket) -> None:
+        self._raw, self._socket = raw, sock
+        self._deadline = time.monotonic() + (sock.gettimeout() or 0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._socket.settimeout(_time_left(self._deadline))
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+        super().__init__(sock, *arguments, **options)
+        self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock))
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    class ConnectionCls(urllib3.connection.HTTPConnection):
+        response_class = _Response
+
+
+class _SecurePool(urllib3.HTTPSConnectionPool):
+    class ConnectionCls(urllib3.connection.HTTPSConnection):
+        response_class = _Response
