@@ -191,6 +191,13 @@ class Settings(Options, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __hash__(self) -> int:
         return hash(repr(self))  # the templates are dicts
 
+    @property
+    def every_fhir_server(self) -> list[FhirServer]:
+        return [
+            *self.fhir_servers,
+            *(each for client in self.clients for each in client.fhir_servers),
+        ]
+
     def base_url(self, as_requested: str) -> str:
         return (self.public_url or as_requested).rstrip("/")
 

@@ -1,12 +1,16 @@
 """The application factory."""
 
-from flask import Flask, Response, abort, request
+from concurrent.futures import ThreadPoolExecutor
+
+from flask import Flask, Response, request
 
 from cds_service.api import assessor_for, assessors_by_issuer
 from cds_service.assessment.assessor import Assessor
+from cds_service.ehr.turns import in_turn
 from cds_service.hooks.protocol import SERVICE, read_feedback, read_request
 from cds_service.hooks.service import RiskService
 from cds_service.server import openapi
+from cds_service.server.bodies import Bodies
 from cds_service.server.errors import json_response, register_errors
 from cds_service.server.guard import Guard
 from cds_service.server.monitoring import FEEDBACK, monitor
@@ -17,12 +21,9 @@ from cds_service.store.store import Store
 from fhir_mapping.entered import parse_assignments
 from fhir_mapping.files import parse, read_records
 
-_LARGEST_FEEDBACK = 2**20
-
 
 def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
     app = Flask("heartcards", static_folder=None)
-    largest = settings.max_body_mb * 2**20
     assessor = assessor or assessor_for(settings)
     store = app.extensions["store"] = Store(settings)
     assessors = assessors_by_issuer(settings, assessor)
@@ -30,6 +31,8 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
     register_errors(app)
     monitor(app)
     guard = Guard(app, settings, store)
+    bodies = Bodies(settings)
+    unpacker = ThreadPoolExecutor(1)  # one document at a time, as a small one may unzip to a lot
     launcher = Launcher(settings, service.ehrs, store)
     app.register_blueprint(smart_app(settings, assessors, launcher, store))
 
@@ -67,13 +70,14 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
     def call() -> Response:
         caller = guard.caller()
         base_url = settings.base_url(f"{request.scheme}://{request.host}")
-        cards = service.answer(read_request(_body(largest)), caller, base_url)
+        with bodies.held() as body, in_turn():
+            cards = service.answer(read_request(body), caller, base_url)
         return json_response({"cards": cards})
 
     @app.post(f"/cds-services/{SERVICE}/feedback")
     def feedback() -> Response:
         caller = guard.caller()
-        items = read_feedback(_body(_LARGEST_FEEDBACK))
+        items = read_feedback(bodies.small())
         service.take_feedback(items, caller)
         for each in items:
             FEEDBACK.labels(each.outcome).inc()
@@ -86,21 +90,12 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
         if "as_of" in request.args:
             as_of = parse_date(request.args["as_of"])
         entered = parse_assignments(request.args.getlist("set"))
-        records = read_records([parse(_body(largest), largest)], assessor.vocabulary)
+        with bodies.held() as body:
+            resources = unpacker.submit(parse, body, bodies.largest).result()
+            records = read_records([resources], assessor.vocabulary)
         results = assessors[caller.issuer if caller else ""].assess(records, as_of, entered)
         lines = [each.to_json() + b"\n" for each in results]
         kind = "application/json" if len(lines) == 1 else "application/x-ndjson"
         return Response(b"".join(lines), content_type=kind)
 
     return app
-
-
-def _body(largest: int) -> bytes:
-    """In one read: Flask's own limit would copy the body piece by piece."""
-    length = request.content_length
-    if (length or 0) <= largest:
-        body = request.stream.read(largest + 1) if length is None else request.get_data()
-        if len(body) <= largest:
-            return body
-    setting = " (setting max_body_mb)" * (not request.path.endswith("/feedback"))
-    abort(413, f"The body is over the limit of {largest // 2**20} MiB{setting}.")

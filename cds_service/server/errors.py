@@ -19,8 +19,11 @@ _ISSUE_TYPES = {
     403: "forbidden",
     404: "not-found",
     405: "not-supported",
+    408: "timeout",
+    412: "incomplete",
+    413: "too-long",
+    503: "transient",
 }
-_ISSUE_TYPES |= {412: "incomplete", 413: "too-long", 503: "transient"}
 
 
 def json_response(body: Any, status: int = 200) -> Response:

@@ -13,18 +13,21 @@ from functools import partial
 from pathlib import Path
 
 from flask import Flask
-from granian.constants import Interfaces, SSLProtocols
+from granian.constants import Interfaces, PyRuntimes, SSLProtocols
+from granian.http import HTTP1Settings, HTTP2Settings
 from granian.log import LogLevels
 from granian.server import Server
 
 from cds_service.ehr.client import MOST_VISITS
+from cds_service.server.gateway import gateway
 from cds_service.server.monitoring import SHARED_METRICS, log_config
 from cds_service.settings import Settings, is_loopback
 from cds_service.store.database import StoreUnavailable
 from cds_service.store.store import Store
 from valuesets.errors import BadInput
 
-_THREADS = 4 * MOST_VISITS  # most of a call that pulls its record is spent waiting
+_THREADS = 256  # besides those that may be waiting for FHIR servers; started as they are needed
+_LARGEST_HEADERS = HTTP1Settings.max_buffer_size  # HTTP/2 would take 16 MiB
 _GRACE_SECONDS = 2
 _PURGE_SECONDS = 600
 
@@ -58,9 +61,11 @@ def serve(settings: Settings, factory: Callable[[], Flask], on_start: Callable[[
         "heartcards",
         address="127.0.0.1" if settings.host == "localhost" else settings.host,
         port=settings.port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
+        py_runtime=PyRuntimes.threading,
         workers=settings.workers,
-        blocking_threads=_THREADS,
+        blocking_threads=_THREADS + MOST_VISITS * len(settings.every_fhir_server),
+        http2_settings=HTTP2Settings(max_headers_size=_LARGEST_HEADERS),
         websockets=False,
         log_level=LogLevels.error,
         log_dictconfig=log_config(settings.log_level),
@@ -74,10 +79,13 @@ def serve(settings: Settings, factory: Callable[[], Flask], on_start: Callable[[
     with tempfile.TemporaryDirectory(prefix="heartcards-") as metrics:
         if settings.workers > 1:
             os.environ[SHARED_METRICS] = metrics
-        server.serve(target_loader=partial(_start_worker, factory), wrap_loader=False)
+        server.serve(
+            target_loader=partial(_start_worker, factory, settings.deadline_seconds),
+            wrap_loader=False,
+        )
 
 
-def _start_worker(factory: Callable[[], Flask]) -> Flask:
+def _start_worker(factory: Callable[[], Flask], body_seconds: float) -> Callable[..., None]:
     def end_with_parent() -> None:
         """An orphan would hold the port, and serve with settings that nobody can see."""
         if parent := multiprocessing.parent_process():
@@ -85,7 +93,7 @@ def _start_worker(factory: Callable[[], Flask]) -> Flask:
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    return factory()
+    return gateway(factory(), body_seconds)
 
 
 def _purge(store: Store) -> None:
