@@ -180,6 +180,7 @@ def test_no_other_cookie_opens_a_launch(app, prefix, text):
 )
 @example({"access_token": "t" * 100_000})
 @example({"access_token": "\ud800"})
+@example({"expires_in": float("inf")})
 @example({"expires_in": "nan", "expires_at": 1})
 @example({"error": MARKUP})
 def test_a_damaged_grant_gives_the_right_score_or_none(app, changes):
@@ -197,6 +198,7 @@ def test_a_damaged_grant_gives_the_right_score_or_none(app, changes):
         "7",
         MARKUP,
         b"\xff",
+        "[" * 100_000,
         json.dumps(GRANT | {"access_token": ""}),
     ],
     ids=lambda body: ascii(body[:20]),
