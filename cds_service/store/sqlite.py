@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import URL, Connection, StaticPool
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import OperationalError
 
 from cds_service.store.database import PATIENCE, Database, StoreUnavailable
 from valuesets.errors import BadInput
@@ -49,7 +49,7 @@ class Sqlite(Database):
             self._pragma("journal_mode = WAL")
         self.migrate(self._connection, create=serving)
         if serving:
-            with suppress(DatabaseError):  # a full disk, which calls will report
+            with suppress(OperationalError):  # a full disk, which calls will report
                 self._pragma("wal_checkpoint")  # so that what `_examine` reads is in the file
         self._files = [str(file) for file in files if file.exists()]
         self._seen = self._look()

@@ -26,7 +26,7 @@ from cds_service.store import postgresql, sqlite
 from cds_service.store.store import Store
 from scripts.processes import HEARTCARDS, free_port, running
 from tests.service.harness import HOOK, Service, hook_request, typical
-from tests.service.test_app_launch import launching
+from tests.service.launching import launching
 from tests.service.test_store import FEEDBACK, reaction
 from tests.support import TODAY, need
 
@@ -225,6 +225,17 @@ def test_a_lost_file_stops_start_up_and_the_audit_command(path, tmp_path, loss, 
         Service(database=str(copy))
     with pytest.raises(BadInput, match=problem):
         audit(setting=[f"database={copy}"])
+
+
+def test_a_restart_does_not_hide_that_the_file_was_cut_short(path, tmp_path):
+    Store(Settings(database=str(path)))
+    elsewhere(path, "INSERT INTO launches VALUES ('', 0, zeroblob(999999))")
+    caller = working(path)
+    os.truncate(path, 20 * 4096)
+    assert caller.state() == REFUSING
+    left = shutil.copytree(path.parent, tmp_path / "left") / path.name
+    with pytest.raises(BadInput, match="malformed"):
+        Service(database=str(left))
 
 
 @pytest.mark.parametrize("statement", ["", "CREATE TABLE theirs (x)"])
