@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -65,21 +66,17 @@ def download_export(
     return _Export(transfers, transfers.on_server(path), folder, settings.max_pages, say).run()
 
 
+@dataclass
 class _Export:
-    def __init__(
-        self,
-        transfers: Transfers,
-        kick_off_url: str,
-        folder: Path,
-        max_pages: int,
-        say: Callable[[str], None],
-    ) -> None:
-        self.transfers = transfers
-        self.kick_off_url = kick_off_url
-        self.max_pages = max_pages
-        self.say = say
-        self.job_file = folder / "export-job.json"
-        self.arriving, self.whole = folder / "export-arriving", folder / "export"
+    transfers: Transfers
+    kick_off_url: str
+    folder: Path
+    max_pages: int
+    say: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self.job_file = self.folder / "export-job.json"
+        self.arriving, self.whole = self.folder / "export-arriving", self.folder / "export"
 
     def run(self) -> Downloaded:
         job = self._saved_job()

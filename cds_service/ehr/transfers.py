@@ -83,7 +83,7 @@ class _TooSlow(Exception):
 class Transfers:
     def __init__(self, server: FhirServer, settings: Settings, token: str | None) -> None:
         self.server = server
-        self._client = FhirClient(server, settings, retries=False)  # those are for the hook's pace
+        self._client = FhirClient(server, settings)
         self._token = token
         self._backend = None if token else self._client.backend
         self._timeout = max(settings.deadline_seconds, _LEAST_TIMEOUT)
@@ -211,11 +211,8 @@ class Transfers:
         return response
 
     def _grant(self) -> Grant | None:
-        if not self._backend:
-            return None
         try:
-            with self._in_time():
-                return self._backend.current(monotonic() + self._timeout)
+            return self._backend.current(monotonic() + self._timeout) if self._backend else None
         except TokenRefused as refusal:
             raise BadInput(f"{refusal}: check the server's `backend` settings") from None
         except ReadFailed as failure:

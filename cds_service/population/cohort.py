@@ -1,6 +1,5 @@
 """Builds a cohort: the population run, with follow-up as its second stage."""
 
-from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from datetime import date
@@ -11,7 +10,7 @@ import msgspec
 from cds_service.population.command import check, running
 from cds_service.population.follow_up import COLUMNS, Cell, Exclusion, FollowUp
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Partition, Tally
+from cds_service.population.partitions import Partition
 from cds_service.population.registrations import Registration, read_registrations
 from cds_service.population.run import Progress
 from cds_service.reports.files import write_csv
@@ -41,7 +40,7 @@ def build_cohort(request: Request, progress: Progress, say: Callable[[str], None
             listed = read_registrations(Path(study.registrations)) if study.registrations else ()
             directory.build(index, ((id_, msgspec.json.encode(each)) for id_, each in listed))
         members = run.rows("Following up", follow_task, Member)
-        counts = run.counts
+        counts = run.census.counts
         if study.registrations and counts["unlisted"] == counts["patients"]:
             raise BadInput(f"{study.registrations} names none of the patients by their FHIR id")
         write_csv(request.out, COLUMNS, (each.row for each in members))
@@ -60,11 +59,11 @@ def build_cohort(request: Request, progress: Progress, say: Callable[[str], None
 
 def follow_task(job: Job, name: str, number: int) -> None:
     assert job.study
-    counts, lines = Counter[str](), []
     with (
         closing(Partition(job, number)) as partition,
         closing(directory.Directory(job.path(_REGISTRATIONS))) as registrations,
     ):
+        counts, lines = partition.census.counts, []
         follow_up = FollowUp(job.study, job.as_of, job.assessor().mapper, partition.common.gaps)
         for subject in partition:
             patient = subject.record.patient
@@ -78,7 +77,7 @@ def follow_task(job: Job, name: str, number: int) -> None:
             else:
                 counts.update(members=1, events=int(row[_EVENT] == 1))
                 lines.append((patient, msgspec.json.encode(Member(patient, row))))
-    partition.save(name, lines, Tally(counts=dict(counts)))
+    partition.save(name, lines)
 
 
 def _registration(registrations: directory.Directory, patient: str) -> Registration | None:

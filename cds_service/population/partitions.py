@@ -10,6 +10,7 @@ import msgspec
 
 from cds_service.population import scratch, spills
 from cds_service.population.job import Job
+from cds_service.reports.census import Census
 from cds_service.store.directory import Directory
 from fhir_mapping import prescriptions, wire
 from fhir_mapping.files import MAX_BYTES
@@ -34,13 +35,6 @@ class Common(msgspec.Struct):
     spills: list[str]
     gaps: list[Gap]
     acute_encounters: frozenset[str]
-
-
-class Tally(msgspec.Struct):
-    orphans: int = 0  # subjects who have entries but no Patient
-    unrecognised: list[tuple[tuple[str, str, str, str], int]] = []
-    odd_units: list[tuple[tuple[str, str, str], int]] = []
-    counts: dict[str, int] = {}
 
 
 class Subject(NamedTuple):
@@ -82,16 +76,16 @@ class Partition:
         self.common = scratch.load(job.path(COMMON), Common)
         self._shared = lru_cache(10_000)(self._look_up)
         self.sieve = Sieve(job.assessor().vocabulary)
-        self.orphans = 0
+        self.census = Census()
 
     def close(self) -> None:
         self._medications.close()
 
-    def save(self, name: str, rows: list[tuple[Any, bytes]], tally: Tally) -> None:
-        """Each row comes with its rank. The tally is saved last: it marks the task as done."""
+    def save(self, name: str, rows: list[tuple[Any, bytes]]) -> None:
+        """Each row comes with its rank. The census is saved last: it marks the task as done."""
         scratch.write(self._job.path(f"{name}.rows"), (row + b"\n" for _, row in sorted(rows)))
-        tally.orphans, tally.unrecognised = self.orphans, [*self.sieve.unrecognised().items()]
-        scratch.save(self._job.path(name), tally)
+        self.census.unrecognised = self.sieve.unrecognised()
+        scratch.save(self._job.path(name), self.census)
 
     def __iter__(self) -> Iterator[Subject]:
         by_patient: defaultdict[str, bytearray] = defaultdict(bytearray)
@@ -105,7 +99,7 @@ class Partition:
             if subject := self._subject(patient, bundle_of(encoded)):
                 yield subject
             else:
-                self.orphans += 1
+                self.census.orphans += 1
 
     def _subject(self, patient: str, bundle: wire.Bundle) -> Subject | None:
         others = [

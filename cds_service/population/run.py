@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from operator import attrgetter
@@ -15,10 +14,10 @@ from cds_service.api import assessor_for, clinical
 from cds_service.ehr.manifests import cause_in
 from cds_service.population import partitions, scratch, sorting, sources, spills
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Common, Tally
+from cds_service.population.partitions import Common
 from cds_service.population.sorting import Sorted
 from cds_service.population.workers import Runner
-from cds_service.reports.rows import Census
+from cds_service.reports.census import Census
 from cds_service.settings import Settings
 from cds_service.store import directory
 from fhir_mapping import wire
@@ -26,7 +25,6 @@ from fhir_mapping.caveats import reports_failure
 from fhir_mapping.files import lacks
 from fhir_mapping.reader import Reader
 from fhir_mapping.record import Gap
-from fhir_mapping.sieve import trim
 from valuesets.errors import BadInput
 
 Result = TypeVar("Result")
@@ -63,7 +61,7 @@ class Run:
             as_fhir=request.out.suffix.lower() == ".ndjson",
             study=request.study,
         )
-        self.census, self.counts = Census(), Counter[str]()
+        self.census = Census()
         self.resumed = self._prepare()
 
     def _prepare(self) -> bool:
@@ -88,18 +86,14 @@ class Run:
             found = self._sort("Following identifiers and merged records", "reread", _NAMES)
         self._index(partitions.MEDICATIONS, found, spills.MEDICATIONS)
         scratch.save(self.job.path(partitions.COMMON), self._common(found))
-        self.census.malformed, self.census.problems = found.malformed, found.problems
-        self.census.unrecognised.update(dict(found.unrecognised))
+        self.census.add(found.census)
+        self.census.problems = [*sources.described(*found.faults)]
         tasks = {f"score{at}": at for at in range(self.job.partitions)}
-        for tally in self._stage(label, task, tasks, Tally):
-            self.counts.update(tally.counts)
-            self.census.orphans += tally.orphans
-            self.census.unrecognised.update(dict(tally.unrecognised))
-            self.census.odd_units.update(dict(tally.odd_units))
-            trim(self.census.unrecognised)
+        for census in self._stage(label, task, tasks, Census):
+            self.census.add(census)
         if _stamps(self._paths) != self._seen:
             raise BadInput("a file changed during the run, so it may have been read in part")
-        if not self.counts:
+        if not self.census.counts:
             raise BadInput("there is no Patient resource, so nobody to assess")
         saved = (partitions.saved_rows(self.job.path(f"{name}.rows"), row) for name in tasks)
         return heapq.merge(*saved, key=attrgetter("rank"))

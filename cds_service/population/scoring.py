@@ -1,6 +1,5 @@
 """Scores a population: the run, with assessment as its second stage."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib import import_module
@@ -13,7 +12,7 @@ from cds_service.assessment.filing import risk_assessment
 from cds_service.assessment.results import Assessment
 from cds_service.population.command import check, running
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Partition, Tally
+from cds_service.population.partitions import Partition
 from cds_service.population.run import Progress
 from cds_service.reports.files import replacing
 from cds_service.reports.population import Summary, write_report
@@ -42,11 +41,12 @@ def score_population(request: Request, progress: Progress, say: Callable[[str], 
             _write(draft, _summed(ranked, summary) if request.report else ranked, run.job.as_fhir)
             if request.report:
                 write_report(summary, run.census, request.report)
-    if run.census.malformed:
-        say(f"{run.census.malformed:,} resources could not be read; the rows' notes say whose.")
-    counts = (f"{count:,} {status.replace('_', ' ')}" for status, count in run.counts.most_common())
+    statuses, malformed = run.census.counts, run.census.malformed
+    if malformed:
+        say(f"{malformed:,} resources could not be read; the rows' notes say whose.")
+    counts = (f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.most_common())
     written = " and ".join(str(path) for path in (request.out, request.report) if path)
-    say(f"{run.counts.total():,} patients: {', '.join(counts)}. Wrote {written}")
+    say(f"{statuses.total():,} patients: {', '.join(counts)}. Wrote {written}")
 
 
 def _summed(patients: Iterator[Ranked], summary: Summary) -> Iterator[Ranked]:
@@ -65,18 +65,16 @@ def _write(out: Path, patients: Iterator[Ranked], as_fhir: bool) -> None:
 
 
 def score_task(job: Job, name: str, number: int) -> None:
-    assessor = job.assessor()
-    odd_units: Counter[tuple[str, str, str]] = Counter()
-    statuses, lines = Counter[str](), []
+    assessor, lines = job.assessor(), []
     with closing(Partition(job, number)) as partition:
         records = (each.record for each in partition)
         while batch := list(islice(records, _BATCH)):
             for assessment in assessor.assess(batch, job.as_of):
-                statuses[assessment.risk.status] += 1
-                odd_units.update(_odd_units(assessment))
+                partition.census.counts[assessment.risk.status] += 1
+                partition.census.odd_units.update(_odd_units(assessment))
                 ranked = _ranked(assessment, job)
                 lines.append((ranked.rank, msgspec.json.encode(ranked)))
-    partition.save(name, lines, Tally(odd_units=[*odd_units.items()], counts=dict(statuses)))
+    partition.save(name, lines)
 
 
 def _ranked(assessment: Assessment, job: Job) -> Ranked:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,4 +62,5 @@ def save(path: Path, value: object) -> None:
 
 
 def load(path: Path, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    """The one type that msgspec needs help with is Counter."""
+    return msgspec.msgpack.decode(path.read_bytes(), type=kind, dec_hook=lambda _, of: Counter(of))

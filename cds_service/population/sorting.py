@@ -1,6 +1,6 @@
 """The first stage: keeps what the rules need, and files it by patient."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import closing, nullcontext
 from itertools import groupby
 from operator import attrgetter
@@ -10,12 +10,13 @@ import msgspec
 
 from cds_service.population import scratch, spills
 from cds_service.population.job import Job
-from cds_service.population.sources import Locate, Piece, blocks
+from cds_service.population.sources import Block, Fault, Piece, blocks, described
 from cds_service.population.spills import NOBODY, Spill
+from cds_service.reports.census import Census
 from cds_service.store.directory import Directory
 from fhir_mapping import contacts, wire
 from fhir_mapping.references import References, identifier_key, reference_key
-from fhir_mapping.sieve import Sieve, trim
+from fhir_mapping.sieve import Sieve
 from valuesets.errors import BadInput
 
 MOST_PROBLEMS = 100
@@ -33,9 +34,8 @@ class Sorted(msgspec.Struct):
     pooled: bool = False  # some entries came apart from their Patient
     renamed: bool = False  # some Patient also goes by another id
     by_identifier: bool = False  # some subject is named by an identifier
-    malformed: int = 0
-    problems: list[str] = []
-    unrecognised: list[tuple[tuple[str, str, str, str], int]] = []
+    faults: list[Fault] = []  # the first of the malformed resources
+    census: Census = msgspec.field(default_factory=Census)
 
     def add(self, other: "Sorted") -> None:
         self.spills += other.spills
@@ -44,11 +44,8 @@ class Sorted(msgspec.Struct):
         self.pooled |= other.pooled
         self.renamed |= other.renamed
         self.by_identifier |= other.by_identifier
-        self.malformed += other.malformed
-        self.problems = (self.problems + other.problems)[:MOST_PROBLEMS]
-        counts = Counter(dict(self.unrecognised)) + Counter(dict(other.unrecognised))
-        trim(counts)
-        self.unrecognised = [*counts.items()]
+        self.faults = (self.faults + other.faults)[:MOST_PROBLEMS]
+        self.census.add(other.census)
 
 
 def sort_task(job: Job, name: str, pieces: list[Piece], names: str | None) -> None:
@@ -56,8 +53,8 @@ def sort_task(job: Job, name: str, pieces: list[Piece], names: str | None) -> No
     with closing(Directory(job.path(names))) if names else nullcontext() as directory:
         sorter = _Sorter(job, name, directory)
         for piece in pieces:
-            for resources, locate in blocks(piece):
-                sorter.add(resources, locate)
+            for block in blocks(piece):
+                sorter.add(block)
         scratch.save(job.path(name), sorter.finish())
 
 
@@ -68,7 +65,8 @@ class _Sorter:
         self.result = Sorted()
         self.spill = Spill(job)
 
-    def add(self, resources: list[wire.Resource], locate: Locate) -> None:
+    def add(self, block: Block) -> None:
+        resources = block.resources
         self._file(self._contacts(resources))
         for kind, group in _by_kind(resources).items():
             self.result.loose.add(kind.__name__)
@@ -79,11 +77,12 @@ class _Sorter:
                 continue
             positions = {id(each): at for at, each in enumerate(resources)} if kept else {}
             for resource in kept:
+                at = positions[id(resource)]
                 try:
-                    for problem in self._add_other(resource):
-                        self.result.problems.append(f"{locate(positions[id(resource)])}: {problem}")
+                    problems = self._add_other(resource)
                 except BadInput as error:
-                    raise BadInput(f"{locate(positions[id(resource)])}: {error}") from None
+                    raise BadInput(*described(block.fault(at, str(error)))) from None
+                self.result.faults += [block.fault(at, each) for each in problems]
         if self.spill.size > _LARGEST_SPILL:
             self._write()
 
@@ -137,9 +136,8 @@ class _Sorter:
             by_subject[patients.get(key, key)].append(entry)
         ids = {_PLAIN.id_of(key, "Patient") for key in by_subject} - {NOBODY}
         if len(ids) == 1 and patients:
-            self.spill.hold(
-                ids.pop(), _ENCODER.encode(wire.Bundle(link=bundle.link, entry=entries))
-            )
+            own = wire.Bundle(link=bundle.link, entry=entries)
+            self.spill.hold(ids.pop(), _ENCODER.encode(own))
         else:
             self._scatter(bundle, by_subject)
         return problems + self._problems(entries)
@@ -180,8 +178,8 @@ class _Sorter:
         broken = [
             entry.resource for entry in entries if isinstance(entry.resource, wire.Unreadable)
         ]
-        room = max(0, MOST_PROBLEMS - self.result.malformed)
-        self.result.malformed += len(broken)
+        room = max(0, MOST_PROBLEMS - self.result.census.malformed)
+        self.result.census.malformed += len(broken)
         return [
             f"{each.type or 'An entry'} could not be read: {each.problem}" for each in broken[:room]
         ]
@@ -202,7 +200,7 @@ class _Sorter:
 
     def finish(self) -> Sorted:
         self._write()
-        self.result.unrecognised = [*self.sieve.unrecognised().items()]
+        self.result.census.unrecognised = self.sieve.unrecognised()
         return self.result
 
 

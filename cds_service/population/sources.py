@@ -5,9 +5,10 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache
 from gzip import GzipFile
 from io import BufferedIOBase
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +23,6 @@ _HEAD = 2**16
 _GZIP_RATIO = 12
 _A_WHOLE_LINE = re.compile(rb"\{.*\}\s*$")
 
-Locate = Callable[[int], str]  # from a position in a block to its file and line
-
 
 class Piece(NamedTuple):
     """A whole file, or the lines of one that start within a range of bytes."""
@@ -34,6 +33,20 @@ class Piece(NamedTuple):
     is_gzip: bool
     start: int = 0
     end: int = 2**63
+
+
+class Fault(NamedTuple):
+    """A line's number costs a pass over its file, so it is found only for the faults shown."""
+
+    path: bytes  # not every file's name is Unicode
+    offset: int
+    line: int  # counted from that offset; 0 in a file that is not NDJSON
+    problem: str
+
+
+class Block(NamedTuple):
+    resources: list[wire.Resource]
+    fault: Callable[[int, str], Fault]  # of the resource at a position
 
 
 def glance(path: Path) -> tuple[Piece, bytes]:
@@ -70,13 +83,12 @@ def cut(files: list[Piece], size: int) -> list[list[Piece]]:
     return sorted(tasks, key=lambda task: -sum(piece.weight for piece in task))
 
 
-def blocks(piece: Piece) -> Iterator[tuple[list[wire.Resource], Locate]]:
-    name = os.fsencode(piece.path).decode(errors="replace")  # not every file's name is Unicode
+def blocks(piece: Piece) -> Iterator[Block]:
+    name, path = str(piece.path), os.fsencode(piece.path)
     if not piece.has_lines:
-        yield _document(piece.path), lambda _: name
+        yield Block(_document(piece.path), lambda _, problem: Fault(path, 0, 0, problem))
         return
-    with _opened(piece.path) as file, _opened(piece.path) as again:
-        lines = _LineCounter(again)
+    with _opened(piece.path) as file:
         if piece.start:
             file.seek(piece.start - 1)
             file.readline(MAX_BYTES)  # that line is the previous piece's
@@ -84,8 +96,18 @@ def blocks(piece: Piece) -> Iterator[tuple[list[wire.Resource], Locate]]:
             data := ndjson.read_lines(file, min(_BLOCK, piece.end - start), MAX_BYTES, name)
         ):
             ndjson.check_expansion(os.lseek(file.fileno(), 0, os.SEEK_CUR), file.tell(), name)
-            block = _Block(name, data, start, lines)
-            yield block.resources(), block.locate
+            yield _decoded(path, start, data)
+
+
+def described(*faults: Fault) -> Iterator[str]:
+    for name, own in groupby(sorted(faults), lambda fault: os.fsdecode(fault.path)):
+        with _opened(Path(name)) as file:
+            before = 0
+            for path, offset, line, problem in own:
+                while data := file.read(min(_BLOCK, offset - file.tell())):
+                    before += data.count(b"\n")
+                place = f", line {before + line}" if line else ""
+                yield f"{path.decode(errors='replace')}{place}: {problem}"
 
 
 @contextmanager
@@ -105,45 +127,25 @@ def _document(path: Path) -> list[wire.Resource]:
         raise BadInput(f"{path}: {error}") from None
 
 
-class _LineCounter:
-    """Lines are counted only when one has to be named."""
-
-    def __init__(self, file: BufferedIOBase) -> None:
-        self._file, self._count = file, 0
-
-    def before(self, offset: int) -> int:
-        while data := self._file.read(min(_BLOCK, offset - self._file.tell())):
-            self._count += data.count(b"\n")
-        return self._count
-
-
-class _Block:
-    def __init__(self, name: str, data: bytes, start: int, lines: _LineCounter) -> None:
-        self._name, self._data, self._start, self._counter = name, data, start, lines
-
-    @cached_property
-    def _lines(self) -> list[tuple[int, bytes]]:
-        bare = (line.removeprefix(BOM_UTF8) for line in self._data.split(b"\n"))
+def _decoded(path: bytes, start: int, data: bytes) -> Block:
+    @cache
+    def lines() -> list[tuple[int, bytes]]:
+        bare = (line.removeprefix(BOM_UTF8) for line in data.split(b"\n"))
         return [(number, line) for number, line in enumerate(bare, 1) if line.strip()]
 
-    def locate(self, position: int) -> str:
-        number, _ = self._lines[min(position, len(self._lines) - 1)]
-        return f"{self._name}, line {self._counter.before(self._start) + number}"
+    def fault(position: int, problem: str) -> Fault:
+        return Fault(path, start, lines()[min(position, len(lines()) - 1)][0], problem)
 
-    def resources(self) -> list[wire.Resource]:
-        # The decoder would skip a field whose name holds a stray byte.
-        with suppress(UnicodeError):
-            if not self._data.isascii():
-                self._data.decode()
-            if (together := decode_lines(self._data)) is not None:
-                return together
-        resources: list[wire.Resource] = []
-        try:
-            for _, line in self._lines:
-                resources.append(decode(line.decode()))
-        except (BadInput, UnicodeError) as error:
-            raise BadInput(
-                f"{self.locate(len(resources))}: {error}. Nobody can tell whose entry "
-                "it held, so nobody is scored."
-            ) from None
-        return resources
+    with suppress(UnicodeError):
+        if not data.isascii():
+            data.decode()  # the decoder would skip a field whose name holds a stray byte
+        if (together := decode_lines(data)) is not None:
+            return Block(together, fault)
+    resources: list[wire.Resource] = []
+    try:
+        for _, line in lines():
+            resources.append(decode(line.decode()))
+    except (BadInput, UnicodeError) as error:
+        problem = f"{error}. Nobody can tell whose entry it held, so nobody is scored."
+        raise BadInput(*described(fault(len(resources), problem))) from None
+    return Block(resources, fault)

@@ -7,8 +7,9 @@ from typing import Any
 
 from cds_service.assessment.advice import SETTLED_BY, as_shown
 from cds_service.assessment.results import QRISK3, Score
+from cds_service.reports.census import Census
 from cds_service.reports.page import write_page
-from cds_service.reports.rows import COLUMNS, SEPARATOR, VERSIONS, Census, Row
+from cds_service.reports.rows import COLUMNS, SEPARATOR, VERSIONS, Row
 from cds_service.reports.site_data import TABLE1, SiteData, cells
 from fhir_mapping.predictors import BY_NAME
 
@@ -46,8 +47,7 @@ _WITHOUT_SCORE = (
 )
 _LISTED = ("above_threshold", "no_threshold", "confirm_kidney_disease", "incomplete")
 
-_outcome_of = cells("risk_status", "benefit_status", "verdict")
-_triage_of = cells("risk_percent", "verdict", "statin", "warnings")
+_triage_of = cells("risk_status", "benefit_status", "risk_percent", "verdict", "statin", "warnings")
 _needs_of = cells("blanks", "advice")
 
 
@@ -72,7 +72,7 @@ class Summary:
         # In percentage points. The threshold must fall between two bands.
         self.band = 1 if (score.threshold or 0) % 2 else 2
         self.run: dict[str, Any] = {}
-        self.outcomes: Counter[Row] = Counter()
+        self.risk, self.benefit, self.verdicts = Counter[str](), Counter[str](), Counter[str]()
         self.bands = [0] * _BANDS
         self.lists: defaultdict[str, Listing] = defaultdict(Listing)
         self.needs: Counter[tuple[str, ...]] = Counter()
@@ -88,10 +88,12 @@ class Summary:
         rows, self._waiting = self._waiting, []
         if rows and not self.run:
             self.run = _by_name(rows[0])
-        self.outcomes.update(map(_outcome_of, rows))
         scored = []
         for row in rows:
-            percent, verdict, statin, warnings = _triage_of(row)
+            risk, benefit, percent, verdict, statin, warnings = _triage_of(row)
+            self.risk[risk] += 1
+            self.benefit[benefit] += 1
+            self.verdicts[verdict] += 1
             if percent is not None:
                 scored.append(row)
                 self.bands[min(int(as_shown(percent) / self.band), _BANDS - 1)] += 1
@@ -112,12 +114,6 @@ class Summary:
         if len(asked) == 1:
             self.lists[asked[0]].add(row)
 
-    def counts(self, at: int) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for outcome, count in self.outcomes.items():
-            counts[outcome[at]] += count
-        return counts
-
 
 def _by_name(row: Row) -> dict[str, Any]:
     return dict(zip(COLUMNS, row, strict=True))
@@ -125,7 +121,6 @@ def _by_name(row: Row) -> dict[str, Any]:
 
 def write_report(summary: Summary, census: Census, out: Path) -> None:
     summary.flush()
-    risk, benefit, verdicts = map(summary.counts, range(3))
     unrecognised = census.unrecognised.most_common()
     drugs = [each for each in unrecognised if each[0][0].startswith("Medication")]
     codes = [each for each in unrecognised if not each[0][0].startswith("Medication")]
@@ -134,16 +129,10 @@ def write_report(summary: Summary, census: Census, out: Path) -> None:
         "population.html",
         summary=summary,
         census=census,
-        risk=risk,
-        benefit=benefit,
-        verdicts=verdicts,
         titles=VERDICTS,
         without_score=_WITHOUT_SCORE,
         tests=list(SETTLED_BY.values()),
-        score=summary.score,
         beside_cohort=summary.score == QRISK3,
-        threshold=summary.score.threshold,
-        band=summary.band,
         drugs=drugs[:_MOST_CODES],
         codes=codes[:_MOST_CODES],
         units=census.odd_units.most_common(_MOST_CODES),
@@ -151,5 +140,4 @@ def write_report(summary: Summary, census: Census, out: Path) -> None:
         separator=SEPARATOR,
         credit=TABLE1["credit"],
         versions={name: summary.run.get(f"{name}_version") for name in VERSIONS},
-        disclaimer=summary.score.disclaimer,
     )

@@ -1,9 +1,6 @@
 """An Assessment as one row of a table."""
 
-from collections import Counter
 from typing import Any
-
-import msgspec
 
 from cds_service.assessment.results import Assessment
 from fhir_mapping.predictors import PREDICTORS
@@ -75,16 +72,3 @@ def row_of(assessment: Assessment) -> Row:
         *(assessment.versions.get(name, "") for name in VERSIONS),
         risk.disclaimer,
     )
-
-
-class Census(msgspec.Struct):
-    """What a run saw of the site's data, apart from the rows."""
-
-    # Resources, by type, system, code and wording. Only the commonest are kept.
-    unrecognised: Counter[tuple[str, str, str, str]] = msgspec.field(default_factory=Counter)
-    # Patients with a reading set aside, by input, unit and reason.
-    odd_units: Counter[tuple[str, str, str]] = msgspec.field(default_factory=Counter)
-    malformed: int = 0
-    problems: list[str] = []  # the first of those, each with its file and line
-    orphans: int = 0  # subjects who have entries but no Patient
-    warnings: list[str] = []  # those that concern every patient

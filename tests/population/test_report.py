@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
+from cds_service.reports.census import Census
 from cds_service.reports.population import Summary, write_report
-from cds_service.reports.rows import COLUMNS, Census, row_of
+from cds_service.reports.rows import COLUMNS, row_of
 from cds_service.reports.site_data import TABLE1
 from tests.support import assessed, person, shared
 

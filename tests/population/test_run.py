@@ -2,6 +2,7 @@ import gzip
 import json
 import pickle
 import random
+import re
 import subprocess
 import sys
 
@@ -205,6 +206,17 @@ def test_a_malformed_resource_is_named_with_its_line(tmp_path, small_pieces):
         for row in rows_of(tmp_path / "out.csv")
         if "could not be read" in row["notes"]
     ] == [owner]
+
+
+def test_each_malformed_resource_of_several_files_has_its_own_line(tmp_path, small_pieces):
+    resources = invented()
+    broken = [at for at, each in enumerate(resources) if "onsetDateTime" in each][:5]
+    for at in broken:
+        resources[at]["onsetDateTime"] = 2001
+    path = write_ndjson(tmp_path / "in/a", resources)
+    path.with_name("b").write_bytes(gzip.compress(b"\n" + path.read_bytes()))
+    named = re.findall(r"in/(.), line (\d+)", scored(path.parent, tmp_path / "out.csv"))
+    assert named == [(name, str(at + by)) for name, by in (("a", 1), ("b", 2)) for at in broken]
 
 
 ERROR = {
