@@ -30,16 +30,18 @@ class Sieve:
             verdicts = [*map(entries.is_acute, resources)]
         else:
             return resources if kind is wire.Unreadable or kind in wire.READ.values() else []
+        answers = kind is wire.Observation  # its meaning may lie in a component or in its value
         # A later version that says nothing may take the place of one that did.
         return [
             each
             for each, matters in zip(resources, verdicts, strict=True)
             if matters
+            or (answers and (each.component or each.valueCodeableConcept))
             or each.modifierExtension
             or (each.meta and each.meta.versionId != "1" and _is_revised(each.meta))
         ]
 
-    def _by_code(self, kind: type, resources: list[Any]) -> list[Any]:
+    def _by_code(self, kind: type, resources: list[Any]) -> list[bool]:
         codes = [bytes(each.code) for each in resources]
         known, counted = {}, self._codes[kind]
         for code, count in Counter(codes).items():
@@ -47,12 +49,7 @@ class Sieve:
             if not known[code]:
                 counted[code] += count
         trim(counted)
-        if kind is not wire.Observation:
-            return [*map(known.__getitem__, codes)]
-        return [
-            known[code] or each.component or each.valueCodeableConcept
-            for code, each in zip(codes, resources, strict=True)
-        ]
+        return [*map(known.__getitem__, codes)]
 
     def _means_something(self, code: bytes) -> bool:
         try:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from valuesets.errors import BadInput
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_FORMULA_STARTS = frozenset("=+-@\t\r\n'")
 _DRAFTS = ".heartcards-"
 
 
@@ -42,7 +42,7 @@ def replacing(out: Path) -> Iterator[Path]:
 def as_text(cells: Iterable[object]) -> list[object]:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     return [
-        "'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        "'" + cell if isinstance(cell, str) and cell[:1] in _FORMULA_STARTS else cell
         for cell in cells
     ]
 

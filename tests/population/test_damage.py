@@ -162,9 +162,7 @@ def test_the_report_does_not_replace_an_input(tmp_path):
         scored(path.parent, tmp_path / "out.csv", report=path)
 
 
-@pytest.mark.parametrize(
-    "name", ["plan", "read2.0", "common", "score1.rows", "out.csv", "out.html"]
-)
+@pytest.mark.parametrize("name", ["plan", "read2.0", "common", "score1.rows", "out.html"])
 def test_a_full_disk_is_named_loses_nothing_and_can_be_resumed(
     name, tmp_path, monkeypatch, small_pieces
 ):
@@ -173,15 +171,15 @@ def test_a_full_disk_is_named_loses_nothing_and_can_be_resumed(
     outputs = out, report = tmp_path / "out.csv", tmp_path / "out.html"
     for each in outputs:
         each.write_text("earlier")
-    usual = Path.open
+    usual = Path.replace
 
-    def filling(file, mode="r", *others, **options):
-        if file.name == name and "w" in mode:
+    def filling(draft, target):
+        if target.name == name:
             raise OSError(errno.ENOSPC, "No space left on device")
-        return usual(file, mode, *others, **options)
+        return usual(draft, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "open", filling)
+        patch.setattr(Path, "replace", filling)
         with pytest.raises(OSError, match=f"{name}: No space left.*same command") as failure:
             scored(path, out, report=report)
     assert ".heartcards-" not in str(failure.value)
@@ -189,3 +187,26 @@ def test_a_full_disk_is_named_loses_nothing_and_can_be_resumed(
     assert [each.read_text() for each in outputs] == ["earlier", "earlier"]
     assert ("Resuming" in scored(path, out, report=report)) == (name != "plan")
     assert out.read_bytes() == (tmp_path / "expected.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.ndjson"])
+def test_a_table_that_outgrows_the_disk_leaves_the_earlier_one(name, tmp_path):
+    path, out = write_ndjson(tmp_path / "in/all.ndjson", invented()), tmp_path / name
+    scored(path, out)
+    expected, usual = out.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    out.write_text("earlier")
+
+    def then_full(steps, stage, count):
+        yield from steps
+        if stage == "Assessing":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
+
+    try:
+        with pytest.raises(OSError, match=f"{name}: .*too large.*same command"):
+            scored(path, out, progress=then_full)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert out.read_text() == "earlier"
+    assert not list(tmp_path.rglob(".heartcards-*"))
+    assert "Resuming" in scored(path, out)
+    assert out.read_bytes() == expected
