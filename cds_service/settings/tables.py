@@ -1,13 +1,9 @@
-"""Settings, from a TOML file, then HEARTCARDS_* variables, then flags; the later prevails."""
+"""Every setting, with its default and its checks."""
 
-import os
-import tomllib
-from collections.abc import Mapping
 from datetime import date
-from difflib import get_close_matches
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -15,12 +11,7 @@ from msgspec import Meta
 
 from fhir_mapping.findings import Options
 from fhir_mapping.queries import OPTIONAL, REQUIRED, ObservationSearch
-from valuesets.errors import BadInput
 
-_PREFIX = "HEARTCARDS_"
-_PATHS: tuple[str, ...] = ("site_codes", "townsend_index", "database", "tls_certificate", "tls_key")
-_PATHS += ("ca_file", "jwks_file", "private_key_file", "benefit_model", "risk_model")
-_SINGULARS = {"fhir_server": "fhir_servers", "database_url": "database"}
 _PUBLIC_SANDBOX = "https://sandbox.cds-hooks.org"
 _SYSTEM_SCOPE = " ".join(f"system/{name}.read" for name in (*REQUIRED, *OPTIONAL))
 
@@ -208,80 +199,3 @@ class Settings(Options, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def assessment_date(self) -> date:
         return self.as_of or date.today()
-
-
-_LISTS = [each.name for each in msgspec.structs.fields(Settings) if each.default == ()]
-
-
-def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """A flag that is None was not given."""
-    config = config or (Path(name) if (name := os.environ.get(_PREFIX + "CONFIG")) else None)
-    values = _from_file(config) if config else {}
-    values |= _tidied(_from_environment())
-    values |= _tidied({name: value for name, value in flags.items() if value is not None})
-    for name in values.keys() - set(Settings.__struct_fields__):
-        similar = get_close_matches(name, Settings.__struct_fields__, n=1)
-        raise BadInput(f"{name!r} is not a setting" + "".join(f"; try {each}" for each in similar))
-    try:
-        return msgspec.convert(values, Settings, strict=False)
-    except msgspec.ValidationError as error:
-        source = f" (in {config}, a variable or a flag)" if config else ""
-        raise BadInput(f"bad setting{source}: {str(error).replace('$.', '')}") from None
-
-
-def parse_date(text: str) -> date:
-    try:
-        return msgspec.convert(text, date)
-    except msgspec.ValidationError:
-        raise BadInput("as_of must be a date written as YYYY-MM-DD") from None
-
-
-def _from_file(path: Path) -> dict[str, Any]:
-    try:
-        values = _tidied(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise BadInput(f"{path} is not TOML in UTF-8: {error}") from None
-    return dict(_anchored(values, path.parent))
-
-
-def _anchored(value: Any, folder: Path, is_path: bool = False) -> Any:
-    """A path in a file is relative to that file, wherever the service is started."""
-    if isinstance(value, dict):
-        return {name: _anchored(each, folder, name in _PATHS) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_anchored(each, folder, is_path) for each in value]
-    return (
-        str(folder / value) if is_path and isinstance(value, str) and "://" not in value else value
-    )
-
-
-def _from_environment() -> dict[str, str]:
-    """Our variables, and any that look like misspellings of them, which are then refused."""
-    known = [*Settings.__struct_fields__, *_SINGULARS]
-    return {
-        name: value
-        for variable, value in os.environ.items()
-        if variable.startswith(_PREFIX) and value
-        for name in [variable.removeprefix(_PREFIX).lower()]
-        if get_close_matches(name, known, cutoff=0.88)
-    }
-
-
-def _tidied(given: Mapping[str, Any]) -> dict[str, Any]:
-    """A list may be written as JSON or with commas, and a server as its bare URL."""
-    values = {_SINGULARS.get(name, name): value for name, value in given.items()}
-    for name, value in values.items():
-        if isinstance(value, str) and value.startswith(("[", "{")):
-            try:
-                values[name] = msgspec.json.decode(value)
-            except msgspec.DecodeError as error:
-                raise BadInput(f"bad setting {name}: {error}") from None
-        elif isinstance(value, str) and name in _LISTS:
-            values[name] = [each.strip() for each in value.split(",")]
-    if isinstance(servers := values.get("fhir_servers"), list):
-        values["fhir_servers"] = [
-            {"url": each} if isinstance(each, str) else each for each in servers
-        ]
-    if isinstance(clients := values.get("clients"), list):
-        values["clients"] = [_tidied(each) if isinstance(each, dict) else each for each in clients]
-    return values
