@@ -1,5 +1,6 @@
 """Access tokens from an OAuth server, and SMART Backend Services for callers that send none."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -73,14 +74,16 @@ def token_request(method: Callable[..., Any], url: str, **fields: Any) -> Grant:
     """Calls a session's method for fetching or refreshing a token."""
     try:
         answer = {name: value for name, value in method(url, **fields).items() if value is not None}
-        return msgspec.convert(answer, Grant, strict=False)
+        # By way of JSON, which refuses text that is not Unicode.
+        return msgspec.json.decode(msgspec.json.encode(answer), type=Grant, strict=False)
     except ReadFailed as error:
         raise ReadFailed("token", f"no access token was granted: {error}") from None
     except (AuthlibBaseError, *_UNUSABLE) as error:
         kind = error.error if isinstance(error, AuthlibBaseError) else type(error).__name__
         refused = isinstance(error, AuthlibBaseError) and kind not in _PASSING_ERRORS
         failure = TokenRefused if refused else ReadFailed
-        raise failure("token", f"no access token was granted ({str(kind)[:40]})") from None
+        word = re.sub(r"[^ -~]", "?", str(kind)[:40])
+        raise failure("token", f"no access token was granted ({word})") from None
 
 
 class BackendTokens:

@@ -4,12 +4,13 @@ import json
 import logging
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import requests
 from joserfc.errors import JoseError
-from joserfc.jwk import Key, import_key
+from joserfc.jwk import ECKey, Key, RSAKey
 
 from cds_service.ehr.failures import ReadFailed
 from cds_service.ehr.transport import SmallAnswers
@@ -77,13 +78,12 @@ class Keys:
         data = Path(client.jwks_file).read_bytes() if client.jwks_file else self._download()
         strong = {}
         for each in json.loads(data)["keys"]:
-            with suppress(*_UNREADABLE):  # one key of a kind that we lack must not hide the rest
-                key = import_key(each)
-                sound = (
-                    key.key_type == "EC" or getattr(key.raw_value, "key_size", 0) >= _SHORTEST_RSA
-                )
-                if sound and each.get("use", "sig") == "sig":
-                    strong[each["kid"]] = key
+            try:
+                if each.get("use", "sig") == "sig":
+                    strong[each["kid"]] = _strong_key(each)
+            except _UNREADABLE as error:  # one key of a kind that we lack must not hide the rest
+                details = {"client": client.issuer, "cause": type(error).__name__}
+                log.warning("a key is not usable", extra=details)
         if not strong and client.jwks_file and not self._keys:
             raise ValueError("it has no EC or RSA signing key of 2,048 bits or more with a kid")
         return strong
@@ -94,3 +94,12 @@ class Keys:
             response = http.send(request, timeout=_TIMEOUT, verify=self._client.ca_file or True)
         response.raise_for_status()
         return response.content
+
+
+def _strong_key(jwk: dict[str, Any]) -> Key:
+    if jwk["kty"] == "EC":
+        return ECKey.import_key(jwk)
+    key = RSAKey.import_key(jwk)
+    if jwk["kty"] != "RSA" or key.raw_value.key_size < _SHORTEST_RSA:
+        raise ValueError
+    return key
