@@ -11,7 +11,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from cds_service.ehr.addresses import address_of, resolve
-from cds_service.ehr.failures import ReadFailed
+from cds_service.ehr.failures import ReadFailed, too_late
 from cds_service.ehr.transport import Transport
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
@@ -41,7 +41,7 @@ class _Retry(urllib3.Retry):
 
 
 class FhirClient:
-    def __init__(self, server: FhirServer, settings: Settings, retries: bool = True) -> None:
+    def __init__(self, server: FhirServer, settings: Settings) -> None:
         self.server = server
         self.settings = settings
         self.address = address_of(server.url)
@@ -63,7 +63,7 @@ class FhirClient:
             raise_on_status=False,
             retry_after_max=2,
         )
-        self.transport = Transport(pool_maxsize=_CONNECTIONS, max_retries=retry if retries else 0)
+        self.transport = Transport(pool_maxsize=_CONNECTIONS, max_retries=retry)
         self._downloads = HTTPAdapter(pool_maxsize=_CONNECTIONS)
 
     def url(self, link: str, current: str | None = None) -> str:
@@ -109,10 +109,16 @@ class Visit:
     def scope(self) -> str:
         return self._backend.current(self.deadline).scope if self._backend else self._scope
 
+    def end(self) -> None:
+        """Stops the optional reads that were given up on."""
+        self.deadline = time.monotonic()
+
     def _admit(self, size: int) -> None:
         """Counted as it arrives, since the queries run side by side."""
         largest = self.client.settings.max_body_mb * 2**20
         self.received += size
+        if time.monotonic() >= self.deadline:
+            raise too_late()
         if self.received > largest:
             raise ReadFailed("too_large", "the answer is too large (setting max_body_mb)")
         if sum(each.received for each in self.client.visits) > LARGEST_AT_ONCE * largest:

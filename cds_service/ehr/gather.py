@@ -94,6 +94,8 @@ class Ehr:
             more = self._second_round(
                 visit, reader, [Answer(ALL_OBSERVATIONS, patient)] * wants_all
             )
+        if visit:
+            visit.end()
         if wants_all and not more:
             reader.gaps.append(Gap(_UK_NOTE, severity="minor"))
         record = next(each for each in reader.records() if each.patient == patient)

@@ -7,6 +7,7 @@ import msgspec
 from cds_service.assessment.assessor import Assessor
 from cds_service.assessment.results import NOTICE
 from cds_service.ehr.gather import Access, Ehr
+from cds_service.ehr.turns import end_turn
 from cds_service.hooks.cards import cards_for
 from cds_service.hooks.protocol import HOOK, SERVICE, Card, Feedback, Link, Request
 from cds_service.hooks.quiet import key_of
@@ -68,6 +69,8 @@ class RiskService:
         if self._has_app(issuer, request.fhir_server):
             for card in cards:
                 card.links.insert(0, Link(_APP_LABEL, f"{base_url}/app/launch", "smart"))
+        if (self.settings.database or "").startswith("postgres"):
+            end_turn()  # with SQLite, handing over costs more than the wait
         quiet = self._dismissed(issuer, cards)
         shown = [card for card in cards if card not in quiet]
         entry = audit_entry(

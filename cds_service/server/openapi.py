@@ -16,8 +16,9 @@ _ERRORS = {
     "400": "The request cannot be used.",
     "401": "The client's JWT is missing or not trusted.",
     "403": "The host name is not the service's.",
+    "408": "The body did not arrive in time.",
     "413": "The body is too large.",
-    "503": "The database cannot be written.",
+    "503": "The database cannot be written, or too many large requests are in progress.",
 }
 
 
@@ -109,7 +110,7 @@ def description() -> Json:
                 ],
             ),
             "/health": _get("The process is alive; its versions."),
-            "/ready": _get("The database takes writes.", **{"503": _ERRORS["503"]}),
+            "/ready": _get("The database takes writes.", **{"503": "It does not."}),
             "/.well-known/jwks.json": _get("Our public keys, for registering with an EHR."),
             "/openapi.json": _get("This description."),
             "/metrics": {"get": {"responses": {"200": {"description": "Prometheus metrics."}}}},

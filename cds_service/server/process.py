@@ -1,5 +1,6 @@
 """Serves an application with Granian."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -93,7 +94,9 @@ def _start_worker(factory: Callable[[], Flask], body_seconds: float) -> Callable
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    return gateway(factory(), body_seconds)
+    app = factory()
+    gc.freeze()  # the value sets stay, and a collection that walked them would stall every call
+    return gateway(app, body_seconds)
 
 
 def _purge(store: Store) -> None:

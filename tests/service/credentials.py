@@ -3,7 +3,10 @@
 import json
 import time
 import uuid
+from datetime import UTC, datetime, timedelta
 
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from joserfc import jwt
 from joserfc.jwk import ECKey, RSAKey
 
@@ -47,3 +50,17 @@ def bearer(path, alg="ES384", key=None, header=(), **claims):
         "Authorization": "Bearer "
         + jwt.encode(header, claims, key, algorithms=[alg], default_type=None)
     }
+
+
+def certificate(folder, host):
+    """Files of a self-signed certificate and of its key."""
+    key, now, day = KEYS["ES384"], datetime.now(UTC), timedelta(days=1)
+    name = x509.Name.from_rfc4514_string(f"CN={host}")
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key, 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+        .sign(key.private_key, hashes.SHA384())
+    )
+    (folder / "certificate.pem").write_bytes(signed.public_bytes(serialization.Encoding.PEM))
+    (folder / "key.pem").write_bytes(key.as_pem(private=True))
+    return str(folder / "certificate.pem"), str(folder / "key.pem")

@@ -70,12 +70,14 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 @contextmanager
-def misbehaving(habits=HABITS):
+def misbehaving(habits=HABITS, tls=None):
     """Gives the server's origin."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.habits = habits
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_address[1]}"
+        yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_address[1]}"
         server.shutdown()
 
 

@@ -1,10 +1,11 @@
 """Reading from FHIR servers: vendors' habits, faults, and where requests may go."""
 
+import ssl
 import threading
 import time
 
 import pytest
-from flask import Flask, Response, jsonify, redirect, request
+from flask import Flask, redirect, request
 
 from cds_service.demo import fhir_server
 from cds_service.demo.app import create_imitation
@@ -14,7 +15,9 @@ from cds_service.ehr import client
 from cds_service.ehr.addresses import resolve
 from cds_service.settings import FhirServer
 from fhir_mapping.queries import REQUIRED
+from tests.service.credentials import certificate
 from tests.service.harness import Service, searchset, serving, texts, typical
+from tests.service.hostile import HABITS, misbehaving, reply
 from tests.support import assessed
 
 TOKEN = {
@@ -231,28 +234,23 @@ def test_which_links_stay_within_the_server(link, resolved):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "named"),
-    [("drip", "deadline_seconds"), ("endless", "max_pages"), ("huge", "max_body_mb")],
+    ("host", "trusted", "habit", "named"),
+    [
+        ("localhost", True, "sound", "QRISK3"),
+        ("localhost", True, "dripping-headers", "deadline_seconds"),
+        ("localhost", False, "sound", "SSLError"),
+        ("127.0.0.1", True, "sound", "SSLError"),
+    ],
 )
-def test_each_limit_is_named(trouble, named):
-    def drip():
-        for _ in range(60):
-            time.sleep(0.05)
-            yield b" "
-
-    answers = {
-        "drip": lambda: Response(drip()),
-        "endless": lambda: jsonify(
-            searchset(link=[{"relation": "next", "url": f"Condition?p={len(app.seen)}"}])
-        ),
-        "huge": lambda: b" " * 2**21,
-    }
-    app = create_imitation(typical().resources)
-    app.before_request(lambda: answers[trouble]() if "Condition" in request.path else None)
-    with serving(app):
-        response = pull(f"{app.origin}/fhir", deadline_seconds=2, max_pages=5, max_body_mb=1)
-    assert response.status_code == 412
-    assert named in str(response.json)
+def test_a_servers_certificate_is_checked(tmp_path, host, trusted, habit, named):
+    files, tls = certificate(tmp_path, "localhost"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*files)
+    prefetch = Service().prefetch(typical().resources)
+    del prefetch["conditions"]
+    with misbehaving(HABITS | {"sound": lambda _: reply(searchset())}, tls) as origin:
+        base = f"{origin.replace('127.0.0.1', host)}/{habit}"
+        server = {"ca_file": files[0] if trusted else None}
+        assert named in pull(base, server, prefetch=prefetch, deadline_seconds=3).text
 
 
 @pytest.mark.parametrize("last_page", ["empty", "repeating"])
