@@ -1,42 +1,67 @@
 """Bytes to resources: one typed pass, and entry by entry only after an error."""
 
 import re
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Raw, ValidationError
 
 from fhir_mapping import wire
 from valuesets.errors import BadInput
 
 T = TypeVar("T")
+Json = bytes | str | Raw
+Fields = dict[str, Raw]
 
-_DECODER: msgspec.json.Decoder[wire.Resource] = msgspec.json.Decoder(wire.AnyResource)
-_RESOURCE_TYPE = re.compile(r"[A-Z][A-Za-z]{2,40}")
-_BY_LOWER_CASE = {name.lower(): name for name in wire.READ}
 # Ignoring these would read as "takes no medicines".
 OTHER_VERSIONS = {"MedicationOrder", "MedicationPrescription", "MedicationUsage"}
 TIME_FIELDS = ("effectiveDateTime", "onsetDateTime", "authoredOn", "performedDateTime")
 
+_DECODER: msgspec.json.Decoder[wire.Resource] = msgspec.json.Decoder(wire.AnyResource)
+_ENTRY = msgspec.json.Decoder(wire.BundleEntry)
+_FIELDS = msgspec.json.Decoder(Fields)
+_RESOURCE_TYPE = re.compile(r"[A-Z][A-Za-z]{2,40}")
+_BY_LOWER_CASE = {name.lower(): name for name in wire.READ}
+_DEEPEST_BUNDLE = 8
+_ALWAYS_SAFE_BYTES = 8 * 2**20
+_FEWEST_BYTES_A_NODE = 12  # real records have several times this
 
-def decode_json(data: bytes | str, decoder: msgspec.json.Decoder[T]) -> T | Any:
-    """The decoder's type if the document fits it, else plain data for `salvage`."""
+
+def decode(data: Json) -> wire.Resource:
+    """Malformed entries of a Bundle become `Unreadable`."""
+    resource = decode_json(data, _DECODER, _salvage)
+    if isinstance(resource, wire.Unreadable) and not resource.type:
+        raise BadInput("not a FHIR resource: it has no resourceType")
+    return resource
+
+
+def decode_json(data: Json, decoder: msgspec.json.Decoder[T], salvage: Callable[[Json], T]) -> T:
+    """The decoder's type if the document fits it, else what `salvage` makes of it."""
+    if not isinstance(data, Raw):
+        refuse_if_dense(data, "{[")
     try:
         try:
             return decoder.decode(data)
-        except msgspec.ValidationError:
-            return msgspec.json.decode(data)
+        except ValidationError:
+            return salvage(data)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadInput(f"not valid JSON: {error}") from None
     except RecursionError:
         raise BadInput("the JSON is nested too deeply") from None
 
 
-def decode(data: bytes | str) -> wire.Resource:
-    decoded = decode_json(data, _DECODER)
-    return decoded if isinstance(decoded, wire.Resource) else salvage(decoded)
+def refuse_if_dense(data: bytes | str, openers: str) -> None:
+    """Millions of empty elements would take twenty times their size in memory."""
+    if len(data) > _ALWAYS_SAFE_BYTES:
+        marks: Any = openers if isinstance(data, str) else openers.encode()
+        if sum(map(data.count, marks)) * _FEWEST_BYTES_A_NODE > len(data):
+            raise BadInput("not a FHIR record: it is mostly empty elements")
 
 
-def decode_lines(data: bytes) -> list[wire.Resource] | None:
+def decode_lines(data: bytes | str) -> list[wire.Resource] | None:
     """None if a line is out of the ordinary, and they must be decoded one by one."""
     try:
         return _DECODER.decode_lines(data)
@@ -46,102 +71,125 @@ def decode_lines(data: bytes) -> list[wire.Resource] | None:
 
 def decode_concept(deferred: bytes, or_code: bool = False) -> wire.Concept:
     """Raises ValueError if it is malformed."""
-    try:
-        data = _without_nulls(msgspec.json.decode(deferred))
-        if or_code and isinstance(data, str):
-            return wire.Concept(text=data)
-        return wire.NO_CONCEPT if data is None else msgspec.convert(data, wire.Concept)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise ValueError("it has a code that is not a CodeableConcept") from None
+    if deferred == b"null":
+        return wire.NO_CONCEPT
+    if or_code and (code := decode_part(deferred, str)) is not None:
+        return wire.Concept(text=code)
+    if (concept := decode_part(deferred, wire.Concept)) is None:
+        raise ValueError("it has a code that is not a CodeableConcept")
+    return concept
 
 
-def decode_part(deferred: wire.Deferred, kind: type[T]) -> T | None:
+def decode_part(deferred: Json, kind: type[T]) -> T | None:
     """None if it was not sent, or is malformed."""
     try:
-        return msgspec.convert(_without_nulls(msgspec.json.decode(deferred)), kind)
+        return msgspec.convert(_plain(deferred), kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
 
 
-def salvage(data: Any) -> wire.Resource:
-    """A resource from plain data. Malformed entries of a Bundle become `Unreadable`."""
-    if not _type_of(data):
-        raise BadInput("not a FHIR resource: it has no resourceType")
-    try:
-        return _resource(_without_nulls(data))
-    except RecursionError:
-        raise BadInput("the resource is nested too deeply") from None
+def as_code(word: str) -> str:
+    """As FHIR would spell "Entered in error" or ENTERED_IN_ERROR."""
+    return "-".join(word.lower().replace("_", " ").split())
 
 
-def _type_of(data: Any) -> str:
-    name = data.get("resourceType") if isinstance(data, dict) else None
-    return name if isinstance(name, str) and _RESOURCE_TYPE.fullmatch(name) else ""
-
-
-def _without_nulls(data: Any) -> Any:
+def _plain(data: Json) -> Any:
     """FHIR forbids nulls, but serialisers write them for fields that are not set."""
-    if isinstance(data, dict):
-        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
-    if isinstance(data, list):
-        return [_without_nulls(value) for value in data if value is not None]
-    return data
+
+    def without_nulls(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: without_nulls(each) for key, each in value.items() if each is not None}
+        if isinstance(value, list):
+            return [without_nulls(each) for each in value if each is not None]
+        return value
+
+    return without_nulls(msgspec.json.decode(data))
 
 
-def _resource(data: Any) -> wire.Resource:
-    name = _type_of(data)
+def _fields(data: Json) -> Fields:
+    """An object's members, still as JSON."""
+    try:
+        return {key: each for key, each in _FIELDS.decode(data).items() if each != wire.NOT_SENT}
+    except ValidationError:
+        return {}
+
+
+def _part(fields: Fields, kind: type[T], *keys: str) -> T | None:
+    return next((decode_part(fields[key], kind) for key in keys if key in fields), None)
+
+
+def _salvage(data: Json, depth: int = 0) -> wire.Resource:
+    fields = _fields(data)
+    name = _part(fields, str, "resourceType") or ""
+    if not _RESOURCE_TYPE.fullmatch(name):
+        return _unreadable(fields, "", "it has no resourceType")
     if name == "Bundle":
-        return _bundle(data)
+        return _bundle(fields, depth + 1)
     if name in wire.READ:
         try:
-            return msgspec.json.decode(msgspec.json.encode(data), type=wire.READ[name])
-        except msgspec.ValidationError as error:
-            return _unreadable(data, str(error))
-    if proper := _BY_LOWER_CASE.get(name.lower()):
-        return _unreadable(data | {"resourceType": proper}, f"its type is written {name}")
+            return _tidied(data)
+        except ValidationError as error:
+            return _unreadable(fields, name, re.sub("enum value .* - at", "code - at", str(error)))
     if name in OTHER_VERSIONS:
-        return _unreadable(data, "it belongs to a FHIR version other than R4 or STU3")
-    if not name:
-        return _unreadable(data if isinstance(data, dict) else {}, "it has no resourceType")
+        return _unreadable(fields, name, "it belongs to a FHIR version other than R4 or STU3")
+    if meant := _misspelt(name):
+        return _unreadable(fields, meant, f"its type is written {name}")
     return wire.Resource()
 
 
-def _bundle(data: dict[str, Any]) -> wire.Bundle:
-    entries = data.get("entry", [])
-    if not isinstance(entries, list):
-        raise BadInput("malformed Bundle: `entry` is not a list")
+@lru_cache(maxsize=256)
+def _misspelt(name: str) -> str:
+    """The type that we read and that this nearly names. No real type comes so near."""
+    similar = get_close_matches(name.lower(), _BY_LOWER_CASE, n=1, cutoff=0.82)
+    return _BY_LOWER_CASE[similar[0]] if similar else ""
+
+
+def _tidied(data: Json) -> wire.Resource:
+    resource = _plain(data)
+    for key in ("status", "intent"):
+        if isinstance(word := resource.get(key), str):
+            resource[key] = as_code(word)
+    return _DECODER.decode(msgspec.json.encode(resource))
+
+
+def _bundle(fields: Fields, depth: int) -> wire.Bundle:
+    if depth > _DEEPEST_BUNDLE:
+        raise BadInput("Bundles are nested too deeply")
     try:
-        bundle = msgspec.convert(data | {"entry": []}, wire.Bundle)
-    except msgspec.ValidationError as error:
+        entries = msgspec.json.decode(fields.pop("entry", b"[]"), type=list[Raw])
+    except ValidationError:
+        raise BadInput("malformed Bundle: `entry` is not a list") from None
+    try:
+        bundle = msgspec.convert(_plain(msgspec.json.encode(fields)), wire.Bundle)
+    except ValidationError as error:
         raise BadInput(f"malformed Bundle: {error}") from None
-    for entry in entries:
-        # A resource may have been put straight into the list, without its envelope.
-        if not isinstance(entry, dict) or "resourceType" in entry:
-            entry = {"resource": entry}
-        bundle.entry.append(
-            wire.BundleEntry(
-                _part(entry, str, "fullUrl") or "",
-                _resource(entry["resource"]) if "resource" in entry else None,
-                _part(entry, wire.Exchange, "request"),
-                _part(entry, wire.Exchange, "response"),
-            )
-        )
+    bundle.entry = [_entry(each, depth) for each in entries if each != wire.NOT_SENT]
     return bundle
 
 
-def _unreadable(data: dict[str, Any], problem: str) -> wire.Unreadable:
-    return wire.Unreadable(
-        id=_part(data, str, "id") or "",
-        subject=_part(data, wire.Reference, "subject", "patient") or wire.NO_REFERENCE,
-        status=_part(data, str, "status") or "",
-        type=_type_of(data),
-        problem=problem,
-        code=_part(data, wire.Concept, "code", "medicationCodeableConcept"),
-        time=_part(data, str, *TIME_FIELDS) or "",
+def _entry(data: Raw, depth: int) -> wire.BundleEntry:
+    try:
+        return _ENTRY.decode(data)
+    except ValidationError:
+        fields = _fields(data)
+    # A resource may have been put straight into the list, without its envelope.
+    if not fields or "resourceType" in fields:
+        fields = {"resource": data}
+    return wire.BundleEntry(
+        _part(fields, str, "fullUrl") or "",
+        _salvage(fields["resource"], depth) if "resource" in fields else None,
+        _part(fields, wire.Exchange, "request"),
+        _part(fields, wire.Exchange, "response"),
     )
 
 
-def _part(data: dict[str, Any], kind: type[T], *keys: str) -> T | None:
-    try:
-        return msgspec.convert(next(data[key] for key in keys if key in data), kind)
-    except (StopIteration, msgspec.ValidationError):
-        return None
+def _unreadable(fields: Fields, resource_type: str, problem: str) -> wire.Unreadable:
+    return wire.Unreadable(
+        id=_part(fields, str, "id") or "",
+        subject=_part(fields, wire.Reference, "subject", "patient") or wire.NO_REFERENCE,
+        status=as_code(_part(fields, str, "status") or ""),
+        type=resource_type,
+        problem=problem,
+        code=_part(fields, wire.Concept, "code", "medicationCodeableConcept"),
+        time=_part(fields, str, *TIME_FIELDS) or "",
+    )

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from fhir_mapping import wire
 from fhir_mapping.dates import parse_day
-from fhir_mapping.decoding import decode_concept
+from fhir_mapping.decoding import as_code, decode_concept
 from fhir_mapping.record import Entry, Match, Record
 from fhir_mapping.vocabulary import (
-    NO_CODE,
     NOTHING,
     PRESSURES,
     Meaning,
@@ -28,6 +27,9 @@ VOID = frozenset(
 )
 _UNCONFIRMED = ("provisional", "differential", "unconfirmed")
 _ACTIVE = ("active", "recurrence", "relapse", "remission")
+_VERIFICATIONS = VOID | {*_UNCONFIRMED, "confirmed", "unknown"}
+_KNOWN_CODES = _VERIFICATIONS | {*_ACTIVE, "resolved", "inactive"}
+_KNOWN_CODES |= {"problem-list-item", "encounter-diagnosis"}
 _NO = re.compile(r"\b(no|not|none|never|absent|negative|false|denie[sd]|ruled out|excluded)\b")
 _PLAIN_NO = re.compile(
     rf"(?:{_NO.pattern}|\b(?:known|present|found|detected|history|qualifier|value)\b|\W)+"
@@ -50,6 +52,8 @@ def read_observation(observation: wire.Observation, record: Record, vocabulary: 
         return
     if observation.status in VOID or (observation.focus and _about_another(observation)):
         return
+    if meaning.problem and not observation.component:
+        raise ValueError(meaning.problem)
     time = (
         observation.effectiveDateTime
         or observation.effectiveInstant
@@ -97,6 +101,8 @@ def _read_components(
     circumstance = panel.circumstance or _posture(observation)
     for component in observation.component:
         meaning = vocabulary.meaning_of(bytes(component.code))
+        if meaning.problem:
+            raise ValueError(f"in a component, {meaning.problem}")
         for match in meaning.measures:
             if match.valueset in PRESSURES:
                 taken = meaning.circumstance or circumstance
@@ -190,12 +196,13 @@ def _code_in(deferred: bytes) -> str:
 
 
 def status_code(status: wire.Concept | str) -> str:
+    """The first of its codes or words that we know, else its first code."""
     if isinstance(status, str):
-        return status.lower()
-    codes = [coding.code.lower() for coding in status.coding] or [status.text.lower()]
-    known: tuple[str, ...] = (*VOID, *_UNCONFIRMED, *_ACTIVE, "resolved", "inactive", "confirmed")
-    known += ("problem-list-item", "encounter-diagnosis")
-    return next((code for code in codes if code in known), codes[0])
+        return as_code(status)
+    codings = status.coding
+    words = [*(each.code for each in codings), status.text, *(each.display for each in codings)]
+    codes = [as_code(word) for word in words if word]
+    return next((code for code in codes if code in _KNOWN_CODES), codes[0] if codes else "")
 
 
 def read_condition(condition: wire.Condition, record: Record, vocabulary: Vocabulary) -> None:
@@ -206,8 +213,10 @@ def read_condition(condition: wire.Condition, record: Record, vocabulary: Vocabu
     state = _code_in(bytes(condition.clinicalStatus))
     if verification in VOID or state in VOID:
         return
-    if meaning is NO_CODE:
-        raise ValueError("it has no code")
+    if meaning.problem:
+        raise ValueError(meaning.problem)
+    if verification and verification not in _VERIFICATIONS:
+        raise ValueError("its verification status is not one that FHIR defines")
     doubt = f"the diagnosis is {verification}" if verification in _UNCONFIRMED else meaning.doubt
     recorded = condition.recordedDate or condition.assertedDate
     onset = condition.onsetPeriod
@@ -234,6 +243,8 @@ def read_procedure(procedure: wire.Procedure, record: Record, vocabulary: Vocabu
     meaning = vocabulary.meaning_of(bytes(procedure.code))
     if meaning is NOTHING or procedure.status in VOID or procedure.notDone:
         return
+    if meaning.problem and meaning.suggestions:  # FHIR lets a Procedure go without a code
+        raise ValueError(meaning.problem)
     period = procedure.performedPeriod
     day = parse_day(procedure.performedDateTime or period.start or period.end)
     unfinished = procedure.status in ("stopped", "aborted", "on-hold", "suspended")

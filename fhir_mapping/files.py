@@ -3,11 +3,13 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from fhir_mapping import wire
-from fhir_mapping.decoding import decode
+from fhir_mapping.decoding import decode, decode_lines, refuse_if_dense
 from fhir_mapping.queries import REQUIRED
 from fhir_mapping.reader import Reader
 from fhir_mapping.record import Record
@@ -15,6 +17,7 @@ from fhir_mapping.vocabulary import Vocabulary
 from valuesets.errors import BadInput
 
 MAX_BYTES = 256 * 2**20
+_LINE = re.compile(r"\S.*")
 
 
 def parse(data: bytes, limit: int = MAX_BYTES) -> list[wire.Resource]:
@@ -40,18 +43,19 @@ def parse(data: bytes, limit: int = MAX_BYTES) -> list[wire.Resource]:
     try:
         return [decode(text)]
     except BadInput:
-        lines = text.split("\n")
-        first = next(line.strip() for line in lines if line.strip())
-        if not first.endswith("}") or len(lines) == 1:
+        first, *others = islice(_LINE.finditer(text), 2)
+        if not (others and first[0].rstrip().endswith("}")):
             raise
-    return [_decode_line(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    refuse_if_dense(text, "{[")
+    return decode_lines(text) or [*map(_decode_line, _LINE.finditer(text))]
 
 
-def _decode_line(number: int, line: str) -> wire.Resource:
+def _decode_line(line: re.Match[str]) -> wire.Resource:
     try:
-        return decode(line.removeprefix("\ufeff"))
+        return decode(line[0].removeprefix("\ufeff"))
     except BadInput as error:
         # Nobody can tell whose entry a broken line held, so nobody's record is whole.
+        number = line.string.count("\n", 0, line.start()) + 1
         raise BadInput(f"line {number}: {error}") from None
 
 

@@ -13,7 +13,7 @@ from fhir_mapping.rules.measurements import Latest
 from fhir_mapping.rules.medicines import Medicine
 from fhir_mapping.units import Scale
 
-RULES_VERSION = "1"  # raise it with any change that can alter a finding or the advice
+RULES_VERSION = "2"  # raise it with any change that can alter a finding or the advice
 
 QRISK3 = "QRISK3 paper, box 1"
 NICE = "NICE NG238"

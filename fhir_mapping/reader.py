@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from fhir_mapping import allergies, caveats, entries, family, prescriptions, wire
-from fhir_mapping.dates import UNDATED, parse_day
-from fhir_mapping.decoding import OTHER_VERSIONS, TIME_FIELDS, decode_concept
+from fhir_mapping import allergies, caveats, entries, family, prescriptions, unreadable, wire
+from fhir_mapping.dates import parse_day
 from fhir_mapping.demographics import read_patient
 from fhir_mapping.record import Gap, Record
 from fhir_mapping.references import References, identifier_key, reference_key
 from fhir_mapping.versions import current_entries
-from fhir_mapping.vocabulary import NAMELESS, PRESSURES, UNIDENTIFIED, UNSURE, Vocabulary
+from fhir_mapping.vocabulary import NAMELESS, UNIDENTIFIED, UNSURE, Vocabulary
 
 _REFERRED_TO = {wire.Patient, wire.Medication, wire.Encounter, wire.MedicationRequest}
 
@@ -57,7 +56,7 @@ class Reader:
                         raise ValueError("it has a modifier extension that we do not know")
                     read(resource, record, vocabulary)
                 except ValueError as error:
-                    self._report(_stand_in(resource, str(error)), searched)
+                    self._report(unreadable.stand_in(resource, str(error)), searched)
             else:
                 self._add_other(resource, searched)
 
@@ -86,11 +85,9 @@ class Reader:
                 if resource.next_link is not None:
                     self.failed("", "The Bundle is one page of several: it has a next link.")
                 if any(
-                    each.response.status.startswith(("4", "5"))
-                    for each in resource.entry
-                    if each.response
+                    each.failed for each in resource.entry if not each.resource or each.response
                 ):
-                    self.failed("", "The Bundle holds the answer to a request that failed.")
+                    self.failed("", "The Bundle has an entry that failed, or lacks its resource.")
                 self.add(current_entries(resource.entry))
 
     def _read_use(self, use: wire.MedicationUse, record: Record, vocabulary: Vocabulary) -> None:
@@ -125,37 +122,15 @@ class Reader:
     def _report(self, broken: wire.Unreadable, searched: str = "") -> None:
         if broken.status in entries.VOID:
             return
-        name = "/".join(filter(None, (broken.type, broken.id))) or "An entry"
-        reason = f"{name} could not be read: {broken.problem}."
         if broken.type == "Patient":
             self.patients.setdefault(broken.id, wire.Patient(id=broken.id))
             broken.subject = wire.Reference(f"Patient/{broken.id}")
-        valuesets = self._hidden_in(broken, searched)
-        fatal = broken.type in ("Patient", "OperationOutcome", *OTHER_VERSIONS)
-        day = UNDATED
-        with suppress(ValueError):
-            day = parse_day(broken.time)
-        gap = Gap(
-            reason, valuesets, "fatal" if fatal else "doubtful" if valuesets else "minor", day
-        )
-        subject = reference_key(broken.subject)
-        (self._by_subject[subject].gaps if subject else self.gaps).append(gap)
-
-    def _hidden_in(self, broken: wire.Unreadable, searched: str) -> frozenset[str]:
-        """The value sets that a malformed resource might have added to."""
-        vocabulary, code = self.vocabulary, broken.code
-        if broken.type == "Medication":
-            return frozenset()  # whatever refers to it is reported as unidentified
-        if code and (code.wording or any(coding.code for coding in code.coding)):
-            if broken.type.startswith("Medication"):
-                names = {match.valueset.rstrip(UNSURE) for match in vocabulary.medicine(code, "")}
-                return vocabulary.medicines if UNIDENTIFIED in names else frozenset(names)
-            if broken.type in ("Condition", "Observation", "Procedure"):
-                meaning = vocabulary.meaning(code)
-                matches = (*meaning.measures, *meaning.findings, *meaning.suggestions)
-                names = {meaning.question, *(match.valueset for match in matches)} - {""}
-                return frozenset(names.union(PRESSURES) if "bp_panel" in names else names)
-        return vocabulary.could_hold(broken.type or searched)
+        gap, to_confirm = unreadable.consequences(broken, searched, self.vocabulary)
+        if subject := reference_key(broken.subject):
+            self._by_subject[subject].gaps.append(gap)
+            self._by_subject[subject].suggestions += to_confirm
+        else:
+            self.gaps.append(gap)
 
     def subject_id(self, subject: wire.Reference) -> str:
         return self._references.id_of(reference_key(subject), "Patient")
@@ -198,7 +173,7 @@ class Reader:
             try:
                 prescriptions.read_use(use, matches, record, self.vocabulary)
             except ValueError as error:
-                self._report(_stand_in(use, str(error)))
+                self._report(unreadable.stand_in(use, str(error)))
 
     def _report_stray(self, part: Record, belongs_elsewhere: bool) -> None:
         """Entries of no patient in the input never count, but are not dropped in silence."""
@@ -227,22 +202,3 @@ class Reader:
             for entry in readings:
                 if entry.encounter in acute:
                     entry.doubt = "taken as an inpatient or in an emergency"
-
-
-def _stand_in(resource: wire.Clinical, problem: str) -> wire.Unreadable:
-    code = getattr(resource, "code", None) or getattr(resource, "medicationCodeableConcept", None)
-    if isinstance(code, wire.Deferred):
-        try:
-            code = decode_concept(bytes(code))
-        except ValueError:
-            code = None
-    return wire.Unreadable(
-        resource.id,
-        None,
-        resource.subject,
-        resource.status,
-        type=type(resource).__name__,
-        problem=problem,
-        code=code,
-        time=next(filter(None, (getattr(resource, name, "") for name in TIME_FIELDS)), ""),
-    )

@@ -13,7 +13,7 @@ def current_entries(entries: list[wire.BundleEntry]) -> list[wire.BundleEntry]:
         if entry.resource and entry.resource.meta:
             name = _name(entry.resource)
             newest[name] = max(_version(entry.resource.meta), newest.get(name, (0, "")))
-        elif entry.request and entry.request.method == "DELETE":
+        elif entry.request and entry.deletes:
             name = "/".join(entry.request.url.partition("/_history")[0].split("/")[-2:])
             # A history lists the newest first, so a version seen already outlived this deletion.
             if name not in newest:

@@ -47,10 +47,11 @@ class Meaning(msgspec.Struct, frozen=True, gc=False):
     circumstance: str = ""  # of a blood pressure, if it is not a plain clinic reading
     doubt: str = ""  # why the findings may not be the patient's own
     says_more: bool = False  # whether it has findings, suggestions or a question
+    problem: str = ""  # why a resource with this code cannot be read
 
 
 NOTHING = Meaning()
-NO_CODE = Meaning()  # told from NOTHING by identity: a concept that does not say what it is
+_NO_CODE = Meaning(problem="it has no code")
 
 
 class Vocabulary:
@@ -105,10 +106,22 @@ class Vocabulary:
             for rule in self.index.explain(coding.system, coding.code)
         ]
 
+    def _without_system(self, concept: Concept) -> tuple[Match, ...]:
+        """What a bare code might mean. These two have check digits, so chance matches are rare."""
+        return tuple(
+            Match(rule.valueset, "suggested", "", coding.code, coding.display or concept.text)
+            for coding in concept.coding
+            if not coding.system
+            for system in ("snomed", "loinc")
+            for rule in self.index.match(system, coding.code)
+        )
+
     def _meaning(self, concept: Concept) -> Meaning:
         if not concept.wording and not any(each.code and each.system for each in concept.coding):
-            return NO_CODE
+            return _NO_CODE
         matches = self._matches(concept)
+        if not matches and (possible := self._without_system(concept)):
+            return Meaning(suggestions=possible, problem="its code has no system")
         excluded = {match.valueset for match in matches if match.category == EXCLUDED}
         distinct = {(m.valueset, m.category): m for m in matches if m.category != EXCLUDED}
         question = next((name for name, category in distinct if category == "question"), "")

@@ -3,11 +3,25 @@
 Fields keep FHIR's names (https://hl7.org/fhir/R4/resourcelist.html).
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 import msgspec
 
 Integer = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+# Any other word might mean "stopped" or "in error", so it makes the resource unreadable.
+# fmt: off
+Status = Literal[
+    "", "unknown", "entered-in-error", "cancelled", "draft", "registered", "preparation",
+    "preliminary", "final", "amended", "corrected", "partial", "health-unknown",
+    "active", "in-progress", "completed", "on-hold", "suspended", "stopped", "aborted",
+    "not-done", "not-taken", "intended", "declined",
+    "recorded", "ended",  # R5, which is then refused by name
+]
+Intent = Literal[
+    "", "proposal", "option", "plan", "order",
+    "original-order", "reflex-order", "filler-order", "instance-order",
+]
+# fmt: on
 
 
 class Element(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -34,7 +48,7 @@ NO_CONCEPT = Concept()
 # A concept left as the bytes that were sent. Records repeat a few concepts thousands of times, so
 # each is decoded once, when its bytes are first looked up.
 Deferred = msgspec.Raw
-_NOT_SENT = Deferred(b"null")
+NOT_SENT = Deferred(b"null")
 
 
 class Identifier(Element, frozen=True):
@@ -106,7 +120,7 @@ class PatientLink(Element, frozen=True):
 
 
 class Patient(Resource):
-    name: Deferred = _NOT_SENT  # only the app shows it
+    name: Deferred = NOT_SENT  # only the app shows it
     identifier: tuple[Identifier, ...] = ()
     gender: str = ""
     birthDate: str = ""
@@ -115,7 +129,7 @@ class Patient(Resource):
     address: tuple[Address, ...] = ()
     extension: tuple[Extension, ...] = ()
     link: tuple[PatientLink, ...] = ()
-    managingOrganization: Deferred = _NOT_SENT  # only a cohort needs it
+    managingOrganization: Deferred = NOT_SENT  # only a cohort needs it
 
 
 class Clinical(Resource):
@@ -128,9 +142,9 @@ class Clinical(Resource):
 
 
 class Condition(Clinical):
-    code: Deferred = _NOT_SENT
-    clinicalStatus: Deferred = _NOT_SENT  # a bare code in STU3
-    verificationStatus: Deferred = _NOT_SENT
+    code: Deferred = NOT_SENT
+    clinicalStatus: Deferred = NOT_SENT  # a bare code in STU3
+    verificationStatus: Deferred = NOT_SENT
     category: tuple[Deferred, ...] = ()
     onsetDateTime: str = ""
     onsetPeriod: Period = NO_PERIOD
@@ -141,14 +155,15 @@ class Condition(Clinical):
 
 
 class Component(Element, frozen=True):
-    code: Deferred = _NOT_SENT
+    code: Deferred = NOT_SENT
     valueQuantity: Quantity | None = None
     valueInteger: Integer | None = None
     valueCodeableConcept: Concept | None = None
 
 
 class Observation(Clinical):
-    code: Deferred = _NOT_SENT
+    status: Status = ""
+    code: Deferred = NOT_SENT
     effectiveDateTime: str = ""
     effectiveInstant: str = ""
     effectivePeriod: Period = NO_PERIOD
@@ -166,7 +181,8 @@ class Observation(Clinical):
 
 
 class Procedure(Clinical):
-    code: Deferred = _NOT_SENT
+    status: Status = ""
+    code: Deferred = NOT_SENT
     performedDateTime: str = ""
     performedPeriod: Period = NO_PERIOD
     notDone: bool = False  # STU3
@@ -174,7 +190,7 @@ class Procedure(Clinical):
 
 class Encounter(Clinical):
     setting: Coding | None = msgspec.field(name="class", default=None)
-    period: Deferred = _NOT_SENT  # only a cohort needs it
+    period: Deferred = NOT_SENT  # only a cohort needs it
 
 
 class RelativeCondition(Element, frozen=True):
@@ -184,6 +200,7 @@ class RelativeCondition(Element, frozen=True):
 
 
 class FamilyMemberHistory(Clinical):
+    status: Status = ""
     subject: Reference = msgspec.field(name="patient", default=NO_REFERENCE)
     date: str = ""
     relationship: Concept = NO_CONCEPT
@@ -248,6 +265,7 @@ class DispenseRequest(Element, frozen=True):
 
 
 class MedicationUse(Clinical):
+    status: Status = ""
     medicationCodeableConcept: Concept | None = None
     medicationReference: Reference = NO_REFERENCE
     medication: Element | None = None  # R5, which we refuse
@@ -258,7 +276,7 @@ class MedicationUse(Clinical):
 
 
 class MedicationRequest(MedicationUse):
-    intent: str = ""
+    intent: Intent = ""
     doNotPerform: bool = False
     authoredOn: str = ""
     dispenseRequest: DispenseRequest = DispenseRequest()
@@ -330,6 +348,18 @@ class BundleEntry(msgspec.Struct, gc=False, omit_defaults=True):
     resource: "AnyResource | None" = None
     request: Exchange | None = None
     response: Exchange | None = None
+    resourceType: None = None  # so that a resource without its envelope is noticed
+
+    @property
+    def deletes(self) -> bool:
+        return bool(self.request and self.request.method == "DELETE")
+
+    @property
+    def failed(self) -> bool:
+        """Whether it stands where a resource should have been."""
+        if self.response:
+            return self.response.status.startswith(("4", "5"))
+        return self.resource is None and not self.deletes
 
 
 class Bundle(Resource):

@@ -3,7 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+# FUZZ_EXAMPLES=5000 makes every property test search further.
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 40))
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=EXAMPLES, database=None
+)
 settings.load_profile("quick")
 
 

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from cds_service.assessment.results import Benefit, Inputs
 from cds_service.assessment.risk import doubts_about
-from cds_service.assessment.trials import ACCORD, CURRENT_SMOKER, SPRINT, Candidate, Trial
+from cds_service.assessment.trials import (
+    ACCORD,
+    CURRENT_SMOKER,
+    MAY_EXCLUDE,
+    OTHER_CRITERIA,
+    SPRINT,
+    Candidate,
+    Trial,
+)
 from cvd_models import basu2017
 from fhir_mapping.findings import Findings
 from fhir_mapping.predictors import BY_NAME
@@ -26,14 +34,6 @@ USED = (
     *("systolic_bp", "diastolic_bp", "antihypertensive_classes", "total_cholesterol"),
     *("hdl_cholesterol", "triglycerides", "creatinine", "bmi", "smoking", "statin", "aspirin"),
     *("type2_diabetes", "black", "hispanic"),
-)
-_MAY_EXCLUDE = (
-    "prior_cvd",
-    "brain_haemorrhage",
-    "heart_failure",
-    "dementia",
-    "frailty",
-    "diabetes",
 )
 _ACCORD_HBA1C = 58  # mmol/mol
 _OLDEST_IN_SPRINT = 90
@@ -85,8 +85,8 @@ def _screen(
         ]
         return Benefit(status="incomplete", reasons=reasons, trial=trial.name, needs=needs)
     assumed = list(_assumptions(inputs, trial))
-    doubts = doubts_about(inputs, (*USED, *_MAY_EXCLUDE))
-    unconfirmed = [BY_NAME[name].label.lower() for name in _MAY_EXCLUDE if inputs[name].to_confirm]
+    doubts = doubts_about(inputs, (*USED, *MAY_EXCLUDE, *OTHER_CRITERIA))
+    unconfirmed = [BY_NAME[name].label.lower() for name in MAY_EXCLUDE if inputs[name].to_confirm]
     assumed += [f"no {label}, though an entry suggests it" for label in unconfirmed]
     if not inputs["triglycerides"].known:
         mean = trial.mean_triglycerides_mg_dl / TRIGLYCERIDES_MG_DL

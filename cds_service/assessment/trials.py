@@ -17,6 +17,15 @@ from fhir_mapping.units import ALBUMIN_RATIO_MG_G, CHOLESTEROL_MG_DL, CREATININE
 CURRENT_SMOKER = ("light", "moderate", "heavy")
 ALBUMINURIA = 3  # mg/mmol
 LOW_EGFR = 60
+# Beside the model's own inputs, these decide whether a trial speaks for someone.
+MAY_EXCLUDE = (
+    *("prior_cvd", "brain_haemorrhage", "heart_failure", "dementia", "frailty", "diabetes"),
+    *("polycystic_kidney", "organ_transplant", "care_home"),
+)
+OTHER_CRITERIA = (
+    *("egfr", "urine_albumin_ratio", "ejection_fraction", "standing_systolic_bp", "pregnancy"),
+    *("chronic_kidney_disease", "palliative_care", "hypertension", "dyslipidaemia"),
+)
 
 _LOWEST_SYSTOLIC = 130
 _HEAVY_ALBUMINURIA = 600 / ALBUMIN_RATIO_MG_G  # SPRINT's equivalent of 1 g of protein a day

@@ -1,5 +1,7 @@
 """The `heartcards` command. Each command imports what it needs when it runs, to start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterable
@@ -31,6 +33,7 @@ _COMMANDS = {
 }
 _EXTRAS = dict.fromkeys(("sklearn", "scipy", "matplotlib", "threadpoolctl", "tomli_w"), "studies")
 _EXTRAS |= {"pyarrow": "parquet", "distributed": "cluster"}
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
@@ -60,6 +63,9 @@ def _version(
 
 
 def main() -> None:
+    # Imports and records make many objects and few cycles, and exit frees everything anyway.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

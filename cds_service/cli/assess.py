@@ -41,6 +41,7 @@ def assess(
     """Assess the patients in files, or one patient on a FHIR server."""
     from cds_service.api import assessor_for, read_sources
     from fhir_mapping.entered import parse_assignments
+    from fhir_mapping.files import MAX_BYTES
 
     settings = settings_from(config, setting, as_of=as_of)
     values = parse_assignments(entered or [])
@@ -48,7 +49,8 @@ def assess(
     if fhir_server and patient and not files:
         records = [_pull(settings, fhir_server, patient)]
     elif files and not fhir_server:
-        sources = [sys.stdin.buffer.read() if file == Path("-") else file for file in files]
+        piped = sys.stdin.buffer.read(MAX_BYTES + 1) if Path("-") in files else b""
+        sources = [piped if file == Path("-") else file for file in files]
         records = [
             each for each in read_sources(sources, assessor) if patient in (None, each.patient)
         ]

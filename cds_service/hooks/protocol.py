@@ -9,7 +9,7 @@ import msgspec
 
 from cds_service.ehr.patients import is_patient, patient_id
 from fhir_mapping import wire
-from fhir_mapping.decoding import decode_json, salvage
+from fhir_mapping.decoding import Json, decode, decode_json
 from valuesets.errors import BadInput
 
 HOOK = "patient-view"
@@ -131,9 +131,7 @@ _DECODER = msgspec.json.Decoder(Request)
 
 
 def read_request(body: bytes) -> Request:
-    request = decode_json(body.removeprefix(codecs.BOM_UTF8), _DECODER)
-    if not isinstance(request, Request):
-        request = _salvaged(request)
+    request = decode_json(body.removeprefix(codecs.BOM_UTF8), _DECODER, _salvaged)
     if request.hook != HOOK:
         raise BadInput(f"this service answers the hook {HOOK} only")
     request.context.patient_id = patient = patient_id(request.context.patient_id)
@@ -148,19 +146,23 @@ def read_request(body: bytes) -> Request:
     return request
 
 
-def _salvaged(data: Any) -> Request:
+class _Unopened(Request):
+    prefetch: dict[str, msgspec.Raw] | None = None  # type: ignore[assignment]
+
+
+def _salvaged(body: Json) -> Request:
     """Each prefetch key is judged alone, so one that is malformed leaves the others standing."""
-    prefetch = data.get("prefetch") if isinstance(data, dict) else None
     try:
-        request = msgspec.convert(
-            data | {"prefetch": None} if isinstance(prefetch, dict) else data, Request
-        )
+        request = msgspec.json.decode(body, type=_Unopened)
     except msgspec.ValidationError as error:
         raise BadInput(f"not a CDS Hooks request: {error}") from None
-    request.prefetch = {}
-    for key, value in (prefetch or {}).items():
-        try:
-            request.prefetch[key] = None if value is None else salvage(value)
-        except BadInput:
-            request.prefetch[key] = wire.Unreadable()
-    return request
+    fields = msgspec.structs.asdict(request)
+    fields["prefetch"] = {key: _opened(value) for key, value in (request.prefetch or {}).items()}
+    return Request(**fields)
+
+
+def _opened(value: msgspec.Raw) -> wire.Resource | None:
+    try:
+        return None if value == wire.NOT_SENT else decode(value)
+    except BadInput:
+        return wire.Unreadable()

@@ -47,7 +47,8 @@ def diagnosed(chart: Chart, entries: list[Entry], valueset: str, can_resolve: bo
     if counted:
         counted.sort(key=recency)
         return Finding(True, "recorded", counted, counted[0].dated, set_aside)
-    worded = [SetAside(entry, ONLY_WORDING) for entry in chart.suggestions.get(valueset, ())]
+    suggested = chart.suggestions.get(valueset, ())
+    worded = [SetAside(entry, entry.doubt or ONLY_WORDING) for entry in suggested]
     return Finding(False, "absent", set_aside=set_aside, to_confirm=doubtful + worded)
 
 

@@ -2,13 +2,18 @@
 
 import gzip
 import json
+from contextlib import suppress
 
 import pytest
+from fhir.resources.R4B import fhirtypes, get_fhir_model_class
 
 from cds_service import BadInput, assess
 from cds_service.demo.resources import concept
+from fhir_mapping import wire
+from fhir_mapping.decoding import decode
 from fhir_mapping.files import parse
 from tests.mapping.dialects import as_xml
+from tests.service.harness import typical
 from tests.support import TODAY, assessed, person
 
 DIABETES = "snomed 44054006"
@@ -200,3 +205,115 @@ def test_bad_input_gets_its_cause(data, named):
 def test_a_gzip_bomb_is_refused():
     with pytest.raises(BadInput, match="limit"):
         parse(gzip.compress(b" " * 2**22), limit=2**20)
+
+
+def fully_read(chart):
+    return assessed(chart).to_dict()
+
+
+@pytest.mark.parametrize("spelling", ["Entered in error", "ENTERED_IN_ERROR", "Entered-In-Error"])
+def test_an_entry_in_error_never_counts_however_that_is_spelt(spelling):
+    chart = full_chart()
+    chart.finding(DIABETES, status=spelling)
+    chart.condition(DIABETES, verificationStatus={"text": spelling})
+    chart.order("text Atorvastatin 20mg", status=spelling)
+    assert fully_read(chart) == fully_read(full_chart())
+
+
+@pytest.mark.parametrize("fields", [{"status": "discontinued"}, {"intent": "idea"}])
+def test_a_status_that_fhir_does_not_have_is_not_taken_as_active(fields):
+    chart = full_chart()
+    chart.order("text Atorvastatin 20mg", 5, **fields)
+    result = assessed(chart)
+    assert (result.inputs["statin"].status, result.risk.estimated) == ("unavailable", True)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"resourceType": "Conditon"},
+        {"resourceType": "Conditions"},
+        {"verificationStatus": {"coding": [{"code": "ruled-out"}]}},
+        {"code": {"coding": [{"code": "22298006", "display": "Episode"}]}},
+        {"onsetDateTime": "last year"},
+    ],
+)
+def test_a_damaged_infarct_is_put_to_the_clinician(fields):
+    chart = full_chart()
+    chart.condition("snomed 22298006").update(fields)
+    result = assessed(chart)
+    assert (result.inputs["prior_cvd"].status, result.risk.estimated) == ("unavailable", True)
+    assert [(each.input, each.reason) for each in result.to_confirm] == [
+        ("prior_cvd", "it could not be read")
+    ]
+
+
+def test_no_real_type_is_taken_for_a_misspelling():
+    names = {name.removesuffix("Type") for name in vars(fhirtypes) if name.endswith("Type")}
+    others = [name for name in names if is_resource(name) and name not in (*wire.READ, "Resource")]
+    assert len(others) > 100
+    assert not [
+        name for name in others if type(decode(f'{{"resourceType": "{name}"}}')) is wire.Unreadable
+    ]
+
+
+def is_resource(name):
+    with suppress(ValueError):
+        return get_fhir_model_class(name).has_resource_base()
+
+
+@pytest.mark.parametrize("coding", [{"code": "8480-6", "display": "Reading"}, {}])
+def test_a_reading_whose_code_is_incomplete_may_have_been_the_latest(coding):
+    chart = full_chart()
+    chart.pressure(170, 90, 1)["component"][0]["code"] = {"coding": [coding]}
+    assert assessed(chart).risk.estimated
+
+
+def test_an_entry_that_lacks_its_resource_is_a_failed_read():
+    bundle = full_chart().bundle()
+    bundle["entry"].append({"fullUrl": "https://ehr.example/Condition/9"})
+    assert assess(bundle)[0].risk.status == "incomplete"
+
+
+def test_a_resource_without_its_envelope_is_read():
+    chart = full_chart()
+    diagnosis = chart.condition(DIABETES)
+    bundle = chart.bundle()
+    bundle["entry"][-1] = diagnosis
+    assert assess(bundle, as_of=TODAY)[0].to_dict() == fully_read(chart)
+
+
+@pytest.mark.parametrize("coded", ["loinc 62238-1", "loinc 10230-1", "loinc 9318-7"])
+def test_a_malformed_reading_that_could_exclude_makes_the_benefit_an_estimate(coded):
+    chart = typical()
+    assert not assessed(chart).benefit.estimated
+    broken = chart.reading(coded, "low", "%", 0)
+    assert broken["id"] in assessed(chart).benefit.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "end"),
+    [
+        (b'{"resourceType": "Bundle", "entry": [', b"{},", b"{}]}"),
+        (b'<Bundle xmlns="http://hl7.org/fhir">', b"<a/>", b"</Bundle>"),
+    ],
+)
+def test_millions_of_empty_elements_are_refused(start, filler, end):
+    with pytest.raises(BadInput, match="empty elements"):
+        assess(start + filler * 3_000_000 + end)
+
+
+def test_a_dtd_is_refused_in_any_encoding():
+    dtd = '<!DOCTYPE a [<!ENTITY b "c">]><Bundle xmlns="http://hl7.org/fhir"/>'
+    wide = dtd.encode("utf-16-le")
+    for data in (wide, wide.decode().encode("utf-16"), f"<!--{' ' * 99_999}-->{dtd}".encode()):
+        with pytest.raises(BadInput, match="DTD"):
+            assess(data)
+
+
+def test_bundles_within_bundles_have_a_limit():
+    bundle = {"resourceType": "Condition", "id": 1}
+    for _ in range(20):
+        bundle = {"resourceType": "Bundle", "entry": [{"resource": bundle}]}
+    with pytest.raises(BadInput, match="nested"):
+        assess(bundle)
