@@ -16,6 +16,8 @@ from fhir_mapping.queries import queries
 from valuesets.index import load
 
 AS_OF = date(2021, 6, 1)
+HOOK = "/cds-services/cardiovascular-risk"
+SIZES = (50, 500, 5000)
 _DATES = ("effectiveDateTime", "authoredOn")
 
 

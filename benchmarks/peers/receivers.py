@@ -1,9 +1,11 @@
 """Flask services that only take the request in, and return a fixed card."""
 
+import gc
 import json
+from xml.etree import ElementTree
 
 import msgspec
-from fhir.resources.R4B import get_fhir_model_class
+from fhir.resources import R4B, STU3
 from flask import Flask, request
 
 CARDS = b'{"cards": [{"summary": "Fixed", "indicator": "info", "source": {"label": "peer"}}]}'
@@ -43,15 +45,17 @@ class Resource(Component):
 
 
 class Entry(msgspec.Struct, gc=False):
-    resource: Resource
+    resource: Resource | None = None
 
 
 class Call(msgspec.Struct):
     prefetch: dict[str, Resource]
 
 
+gc.set_threshold(50_000)  # as `heartcards` does
 app = Flask("receivers")
 decoder = msgspec.json.Decoder(Call)
+bundle_decoder = msgspec.json.Decoder(Resource)
 
 
 @app.post("/floor")
@@ -63,5 +67,22 @@ def decode_only() -> bytes:
 @app.post("/validate")
 def validate() -> bytes:
     for resource in json.loads(request.get_data())["prefetch"].values():
-        get_fhir_model_class(resource["resourceType"]).model_validate(resource)
+        R4B.get_fhir_model_class(resource["resourceType"]).model_validate(resource)
+    return CARDS
+
+
+@app.post("/floor/bundle")
+def decode_bundle_only() -> bytes:
+    body = request.get_data()
+    (ElementTree.fromstring if body.startswith(b"<") else bundle_decoder.decode)(body)
+    return CARDS
+
+
+@app.post("/validate/<version>")
+def validate_bundle(version: str) -> bytes:
+    body, model = (
+        request.get_data(),
+        {"R4B": R4B, "STU3": STU3}[version].get_fhir_model_class("Bundle"),
+    )
+    (model.model_validate_xml if body.startswith(b"<") else model.model_validate_json)(body)
     return CARDS

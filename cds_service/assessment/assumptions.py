@@ -6,29 +6,22 @@ from msgspec.structs import replace
 
 from cds_service.assessment.results import Inputs
 from cvd_models import ckd_epi
+from cvd_models.hazards import read_table
 from fhir_mapping.findings import Finding
 from fhir_mapping.units import CREATININE_UMOL_L
 
 ADULT = 18
 _Z_90 = 1.2815515655446004  # the 90th centile of the normal distribution
 
-# Mean and standard deviation in the derivation cohort (BMJ 2017;357:j2099, table 1).
-_COHORT = {
-    "female": {
-        "systolic_bp": (123.1, 18.2),
-        "cholesterol_hdl_ratio": (3.7, 1.2),
-        "bmi": (25.4, 5.1),
-    },
-    "male": {"systolic_bp": (128.6, 16.3), "cholesterol_hdl_ratio": (4.4, 1.4), "bmi": (25.9, 4.2)},
-}
-_VARIABILITY = {"female": 9.3, "male": 9.9}
+_TABLE_1 = read_table("qrisk3_cohort")
+_COLUMNS = {"female": 1, "male": 2}
+_IN_THE_RANGE = ("systolic_bp", "cholesterol_hdl_ratio", "bmi")
 FOR_ANY_SCORE = {"smoking": "non", "black": False, "hispanic": False}
 _FOR_ANYONE = FOR_ANY_SCORE | {"ethnicity": "white_or_not_stated", "townsend": 0.0}
 _STAND_INS: dict[str | None, dict[str, Any]] = {None: _FOR_ANYONE} | {
-    sex: {name: mean for name, (mean, _) in spread.items()}
-    | {"systolic_bp_sd": _VARIABILITY[sex]}
+    sex: {name: _TABLE_1["mean"][name][column] for name in (*_IN_THE_RANGE, "systolic_bp_sd")}
     | _FOR_ANYONE
-    for sex, spread in _COHORT.items()
+    for sex, column in _COLUMNS.items()
 }
 
 
@@ -66,11 +59,12 @@ def estimate_egfr(inputs: Inputs, on_the_same_day: bool = False) -> None:
 
 def plausible_values(inputs: Inputs) -> dict[str, tuple[Any, Any]]:
     """The low and high value of each blank that is in the range."""
-    spans: dict[str, tuple[Any, Any]] = {
-        name: (mean - _Z_90 * deviation, mean + _Z_90 * deviation)
-        for name, (mean, deviation) in _COHORT[inputs["sex"].value].items()
-        if not inputs[name].known
-    }
+    column = _COLUMNS[inputs["sex"].value]
+    spans: dict[str, tuple[Any, Any]] = {}
+    for name in _IN_THE_RANGE:
+        if not inputs[name].known:
+            mean, deviation = (_TABLE_1[part][name][column] for part in ("mean", "deviation"))
+            spans[name] = mean - _Z_90 * deviation, mean + _Z_90 * deviation
     smoking: Finding = inputs["smoking"]
     if not smoking.known:
         spans["smoking"] = ("non", "moderate") if smoking.value == "non" else ("light", "heavy")
