@@ -14,6 +14,17 @@ from fhir_mapping.versions import current_entries
 from fhir_mapping.vocabulary import NAMELESS, UNIDENTIFIED, UNSURE, Vocabulary
 
 _REFERRED_TO = {wire.Patient, wire.Medication, wire.Encounter, wire.MedicationRequest}
+_USES = {wire.MedicationRequest, wire.MedicationStatement, wire.MedicationDispense}
+_READERS: dict[type, Callable[[Any, Record, Vocabulary], None]] = {
+    wire.Observation: entries.read_observation,
+    wire.Condition: entries.read_condition,
+    wire.Procedure: entries.read_procedure,
+    wire.Encounter: entries.read_encounter,
+    wire.AllergyIntolerance: allergies.read_allergy,
+    wire.FamilyMemberHistory: family.read_family_history,
+    wire.List: caveats.read_list,
+    wire.Composition: caveats.read_composition,
+}
 
 
 class Reader:
@@ -26,39 +37,28 @@ class Reader:
         self._medications: dict[str, wire.Medication] = {}
         self.unowned_encounters: set[str] = set()  # acute ones, which need not name a subject
         self._awaiting_medication: list[wire.MedicationUse] = []
-        self._readers: dict[type, Callable[[Any, Record, Vocabulary], None]] = {
-            wire.Observation: entries.read_observation,
-            wire.Condition: entries.read_condition,
-            wire.Procedure: entries.read_procedure,
-            wire.Encounter: entries.read_encounter,
-            wire.AllergyIntolerance: allergies.read_allergy,
-            wire.FamilyMemberHistory: family.read_family_history,
-            wire.MedicationRequest: self._read_use,
-            wire.MedicationStatement: self._read_use,
-            wire.MedicationDispense: self._read_use,
-            wire.List: caveats.read_list,
-            wire.Composition: caveats.read_composition,
-        }
 
     def add(self, bundle_entries: Iterable[wire.BundleEntry], searched: str = "") -> None:
         """Reads entries. `searched` is the resource type that was asked for, if only one was."""
-        readers, by_subject, vocabulary = self._readers, self._by_subject, self.vocabulary
+        by_subject, vocabulary = self._by_subject, self.vocabulary
+        readers = _READERS | dict.fromkeys(_USES, self._read_use)
         for entry in bundle_entries:
             resource: Any = entry.resource
             if resource is None:
                 continue
-            if not resource.id or (type(resource) in _REFERRED_TO and entry.fullUrl[:4] == "urn:"):
+            kind = type(resource)
+            if not resource.id or (kind in _REFERRED_TO and entry.fullUrl[:4] == "urn:"):
                 self._note_address(entry.fullUrl, resource)
-            if read := readers.get(type(resource)):
-                record = by_subject[resource.subject.reference or reference_key(resource.subject)]
-                try:
-                    if resource.modifierExtension:
-                        raise ValueError("it has a modifier extension that we do not know")
-                    read(resource, record, vocabulary)
-                except ValueError as error:
-                    self._report(unreadable.stand_in(resource, str(error)), searched)
-            else:
+            if kind not in readers:
                 self._add_other(resource, searched)
+                continue
+            record = by_subject[resource.subject.reference or reference_key(resource.subject)]
+            try:
+                if resource.modifierExtension:
+                    raise ValueError("it has a modifier extension that we do not know")
+                readers[kind](resource, record, vocabulary)
+            except ValueError as error:
+                self._report(unreadable.stand_in(resource, str(error)), searched)
 
     def failed(self, resource_type: str, reason: str) -> None:
         """Notes that a required read did not succeed, so nobody can be scored."""

@@ -122,7 +122,7 @@ class _Sorter:
         for entry in bundle.entry:
             if isinstance(entry.resource, wire.Bundle):
                 problems += self._add_bundle(entry.resource)
-            elif id(entry.resource) in kept or _is_notice(entry):
+            elif id(entry.resource) in kept or entry.deletes or entry.failed:
                 entries.append(entry)
         patients = {
             entry.fullUrl or str(id(entry)): _subject(entry)
@@ -150,7 +150,7 @@ class _Sorter:
         for key, entries in by_subject.items():
             self.result.pooled |= key != NOBODY
             for entry in entries:
-                if entry.request and entry.request.method == "DELETE":
+                if entry.deletes:
                     raise BadInput("it lists deletions, so this is not one whole export")
                 if isinstance(entry.resource, wire.Medication):
                     self._share(entry)
@@ -228,12 +228,4 @@ def _patient_id(entry: wire.BundleEntry) -> str:
 def _is_patient(resource: wire.Resource | None) -> bool:
     return isinstance(resource, wire.Patient) or (
         isinstance(resource, wire.Unreadable) and resource.type == "Patient"
-    )
-
-
-def _is_notice(entry: wire.BundleEntry) -> bool:
-    """Of a deletion, or of a request's outcome."""
-    return bool(
-        (entry.request and entry.request.method == "DELETE")
-        or (entry.response and entry.response.status.startswith(("4", "5")))
     )
