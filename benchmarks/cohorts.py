@@ -1,9 +1,8 @@
-"""What the cohort studies find in cohorts simulated from QRISK3, and how their time grows.
+"""What the cohort studies find in cohorts simulated from QRISK3.
 
-`python -m benchmarks.cohorts` takes about ten minutes of one core.
+`python -m benchmarks.cohorts` takes a few minutes of one core.
 """
 
-import tempfile
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +14,6 @@ from cvd_studies.cohorts.data import Cohort
 from cvd_studies.cohorts.equations import EQUATIONS
 from cvd_studies.cohorts.simulation import simulate
 from cvd_studies.estimates import Estimate
-from scripts.processes import HEARTCARDS, cost
 
 SIZE, SEEDS = 200_000, range(100, 106)
 ABOUT = About(
@@ -83,17 +81,6 @@ def derivation() -> Iterator[str]:
         yield f"| {label} | {len(chosen)} | {covered:.0%} | {ratio:.2f} |"
 
 
-def growth() -> Iterator[str]:
-    yield from ("| `cohort validate`, rows | CPU, s | Peak, MB |", "|---|---|---|")
-    for size in (100_000, 1_000_000):
-        with tempfile.TemporaryDirectory() as folder:
-            cost([HEARTCARDS, "cohort", "simulate", "--size", size, "--out", "c.csv"], cwd=folder)
-            seconds, peak = cost(
-                [HEARTCARDS, "cohort", "validate", "c.csv", "--out", "."], cwd=folder
-            )
-        yield f"| {size:,} | {seconds:.0f} | {peak:.0f} |"
-
-
 if __name__ == "__main__":
-    for table in (validation, derivation, growth):
+    for table in (validation, derivation):
         print(*table(), "", sep="\n", flush=True)

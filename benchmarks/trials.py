@@ -4,64 +4,57 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from econml.metalearners import XLearner
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy import drawn
+from benchmarks.peers.econml_trials import x_learner
+from benchmarks.table import Row
 from cvd_studies.trials.data import Trial
 from cvd_studies.trials.learners import PaperXLearner, StackedXLearner
+from cvd_studies.trials.simulation import YEARS, drawn
 
 
-def _seconds(work: Callable[[], object], repeat: int = 1) -> float:
-    return float(np.median(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeat)))
+def _seconds(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, timer=time.process_time, number=1)
 
 
-def _econml(trial: Trial, first: int, second: int, leaf: int = 1) -> XLearner:
-    """It knows no censoring, so it gets those whose outcome is known, and no propensity to fit."""
-    forest = partial(RandomForestRegressor, max_features=4, min_samples_leaf=leaf, random_state=0)
-    learner = XLearner(
-        models=forest(first), cate_models=forest(second), propensity_model=DummyClassifier()
-    )
-    known = trial.take(trial.known)
-    return learner.fit(known.event.astype(float), known.treated, X=known.people)
-
-
-def report() -> Iterator[str]:
-    people, outcomes, _ = drawn("hte", 14_000, 2000)
+def rows(records: Path, full: bool, size: int = 14_000) -> Iterator[Row]:
+    people, outcomes, _ = drawn("hte", size, 2000)
     fresh, _, truth = drawn("hte", 5_000, 2001)
-    trial, ours, theirs = Trial.of(people, outcomes, 3), StackedXLearner(), []
+    trial = Trial.of(people, outcomes, YEARS)
+    known = trial.take(trial.known)  # econml knows no censoring
+    cases = {"Y": known.event.astype(float), "T": known.treated, "X": known.people}
+    ours, theirs = StackedXLearner(), x_learner(2000, 1000, leaf=1)
     with threadpool_limits(1):
         seconds = _seconds(partial(ours.fit, people, outcomes))
-        peer = _seconds(lambda: theirs.append(_econml(trial, 2000, 1000)))
-        errors = [
+        ratio = seconds / _seconds(partial(theirs.fit, **cases))
+        own, peers = (
             100 * np.sqrt(np.mean((each - truth) ** 2))
-            for each in (ours.predict(fresh), -theirs[0].effect(fresh))
-        ]
-        yield (
-            f"| Fitting the default to 14,000 | {seconds:.1f} s | {peer / seconds:.0f} × econml "
-            f"at the paper's settings; error {errors[0]:.1f} against {errors[1]:.1f} points |"
+            for each in (ours.predict(fresh), -theirs.effect(fresh))
         )
+        found = [
+            Row(
+                f"Fitting the default learner to {size:,}",
+                seconds,
+                f"econml at the paper's settings, error {peers:.1f}",
+                ratio,
+                1 / 4,
+                f"error {own:.1f} points",
+            )
+        ]
         # The slowest case: every member has a say.
         ours.blend_.weights = (1 / len(ours.blend_.members),) * len(ours.blend_.members)
         trees = sum(len(member.forest.roots) for member in ours.blend_.members if member.forest)
-        for name, blend, rival in (
-            ("default", ours.blend_, _econml(trial, trees // 2, trees // 2, leaf=50)),
-            ("`paper`", PaperXLearner().fit(people, outcomes).blend_, theirs[0]),
-        ):
-            rows = [fresh[[row]] for row in range(50)]
+        pairs = {"default": (ours, x_learner(trees // 2, trees // 2, leaf=50).fit(**cases))}
+        if full:
+            pairs["`paper`"] = PaperXLearner(n_jobs=1).fit(people, outcomes), theirs
+        for name, (learner, rival) in pairs.items():
             seconds, peer = (
-                np.median([_seconds(partial(predict, row)) for row in rows])
-                for predict in (blend.predict, rival.effect)
+                np.median([_seconds(partial(predict, fresh[[row]])) for row in range(50)])
+                for predict in (learner.blend_.predict, rival.effect)
             )
-            yield (
-                f"| One patient's benefit, {name} | {1000 * seconds:.2f} ms | "
-                f"{peer / seconds:.0f} × econml with as many trees |"
-            )
-
-
-if __name__ == "__main__":
-    print(*report(), sep="\n")
+            work = f"One patient's benefit, {name}"
+            found.append(Row(work, seconds, "econml with as many trees", seconds / peer, 1 / 20))
+    yield from found

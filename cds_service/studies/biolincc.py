@@ -55,12 +55,24 @@ class Trial(NamedTuple):
     intensive: int
     complete_cases: int  # Basu et al. 2017
 
+    @property
+    def rules(self) -> dict[str, Derived]:
+        return {
+            name: rule if isinstance(rule, Derived) else Derived(float, [rule])
+            for name, rule in {"treated": self.treated, **self.covariates}.items()
+        }
+
+    @property
+    def columns(self) -> list[Column]:
+        outcomes = (column for part in self.outcome for column in (part.event, part.time))
+        return [*(column for rule in self.rules.values() for column in rule.columns), *outcomes]
+
 
 _FLAG = coded({0: 0, 1: 1})
 _ANSWER = coded({1: 1, 0: 0, 2: 0})  # how the form codes "no" is unconfirmed
 _OTHER_TRIAL = -1  # ACCORD's arms 5 to 8 are its lipid trial
 
-_SPRINT = Trial(
+SPRINT = Trial(
     name="SPRINT",
     treated=Column("baseline", "INTENSIVE", _FLAG),
     covariates={
@@ -125,7 +137,7 @@ def _used_to_smoke(now: float, ever: float) -> float:
     return 0 if now == 1 else ever
 
 
-_ACCORD = Trial(
+ACCORD = Trial(
     name="ACCORD-BP",
     treated=Column(
         "accord_key",
@@ -177,7 +189,7 @@ _ACCORD = Trial(
     complete_cases=4498,
 )
 
-_NAMES = ("treated", "days", "event", *_SPRINT.covariates)
+_NAMES = ("treated", "days", "event", *SPRINT.covariates)
 
 _POOLED_CASES = 13_604  # Duan et al. 2019, table 1
 _CASES_SLACK = 0.02  # a share: the papers' rules for a complete case differ, and ours from both
@@ -189,13 +201,13 @@ _EVENTS_SLACK = 1  # point: room for the final report's later events, or a missi
 
 def import_trials(sprint: Path, accord: Path) -> Imported:
     """The complete cases of both trials, SPRINT's first."""
-    sprint_rows, sprint_notes = _read(_SPRINT, sprint)
-    accord_rows, accord_notes = _read(_ACCORD, accord)
+    sprint_rows, sprint_notes = _read(SPRINT, sprint)
+    accord_rows, accord_notes = _read(ACCORD, accord)
     rows = _complete(sprint_rows + accord_rows)
     checks = [
-        *_count_checks(_SPRINT, sprint_rows),
+        *_count_checks(SPRINT, sprint_rows),
         *_event_checks(sprint_rows),
-        *_count_checks(_ACCORD, accord_rows),
+        *_count_checks(ACCORD, accord_rows),
         _check(
             "ACCORD-BP current smokers, %",
             _percent([row["current_smoker"] for row in _complete(accord_rows)]),
@@ -210,13 +222,7 @@ def import_trials(sprint: Path, accord: Path) -> Imported:
 
 def _read(trial: Trial, folder: Path) -> tuple[list[Row], list[str]]:
     """A row for everyone randomised, complete or not, and notes on them."""
-    rules = {
-        name: rule if isinstance(rule, Derived) else Derived(float, [rule])
-        for name, rule in {"treated": trial.treated, **trial.covariates}.items()
-    }
-    wanted = [column for rule in rules.values() for column in rule.columns]
-    wanted += [column for part in trial.outcome for column in (part.event, part.time)]
-    release = Release(folder, wanted, trial.visits)
+    release, rules = Release(folder, trial.columns, trial.visits), trial.rules
     parts = [part for part in trial.outcome if not part.optional or release.has(part.time)]
 
     rows = []
@@ -239,7 +245,7 @@ def _composite(parts: Sequence[tuple[float, float]]) -> tuple[float, float]:
 
 
 def _faults(row: Row) -> list[str]:
-    faults = [f"no {name}" for name in ("treated", *_SPRINT.covariates) if isnan(row[name])]
+    faults = [f"no {name}" for name in ("treated", *SPRINT.covariates) if isnan(row[name])]
     if isnan(row["event"]):
         faults.append("no outcome")
     if row["days"] == 0:
