@@ -3,6 +3,7 @@
 import filecmp
 import math
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,6 +100,7 @@ class _File:
         keys = [_ID, visit.column] if visit else [_ID]
         self.table = Table(path, {key: [key] for key in keys}, {name: [name] for name in names})
         self._cells = cells = Cells(self.table)
+        self._number = cache(cells.number)
         self.rows: dict[str, int] = {}
         for row, participant in enumerate(map(str.lower, cells.text[_ID])):
             if visit and cells.text[visit.column][row].upper() != visit.code:
@@ -117,7 +119,7 @@ class _File:
         if row is None or (cell := self._cells.text[column.name][row]).lower() in BLANKS:
             return MISSING
         try:
-            return column.parse(cell if cell[0].isalpha() else self._cells.number(cell))
+            return column.parse(cell if cell[0].isalpha() else self._number(cell))
         except ValueError as problem:
             # The cell is a participant's data, so it is not quoted.
             raise self._cells.error(row, f"column {column.name} {problem}") from None

@@ -113,11 +113,18 @@ class _Chain:
         error = np.sqrt(misses / chance.chisquare(max(len(givers) - width, 1)))
         drawn = fitted + error * np.linalg.cholesky(covariance) @ chance.standard_normal(width)
         order = predicted.argsort()
-        nearest = predicted[order].searchsorted((self.design @ drawn)[takers])
+        nearest = _places((self.design @ drawn)[takers], predicted[order])
         reach = min(_DONORS, len(order) // 2)
         offsets = chance.integers(-reach, max(reach, 1), len(takers))
         donors: Rows = givers[order[nearest.clip(reach, len(order) - max(reach, 1)) + offsets]]
         return donors
+
+
+def _places(values: Floats, ordered: Floats) -> Rows:
+    """Where each value would go. Searching for them in order is several times quicker."""
+    order, places = values.argsort(), np.empty(len(values), np.intp)
+    places[order] = ordered.searchsorted(values[order])
+    return places
 
 
 def _encoded(name: str, column: NDArray[np.generic]) -> Floats:

@@ -69,7 +69,7 @@ def _share_below(values: Counts, lengths: Counts, limits: Counts) -> Floats:
 
 
 def cox_slope(days: Floats, event: Flags, score: Floats) -> Figure:
-    design = np.column_stack((np.ones(len(score)), score - score.mean()))
+    design = np.array([np.ones(len(score)), score - score.mean()]).T  # quicker by columns
     cox = fit_cox(design, days, event, np.array([0, 1e-6]))
     return Figure(float(cox.coefficients[1]), float(np.linalg.inv(cox.information)[1, 1]))
 
