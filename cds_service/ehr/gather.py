@@ -207,9 +207,9 @@ def _read_medication(visit: Visit, reference: str) -> wire.Resource | None:
 def _side_by_side(visit: Visit, required: Jobs, optional: Jobs = ()) -> list[object]:
     """The results of the jobs that end in time. Optional ones get half, to leave a second round."""
     client = visit.client
-    end_turn()
     with client.receiving(visit):
         futures = [client.threads.submit(job) for job in (*required, *optional)]
+        end_turn()  # only now: out of turn, each thread would be slow to start
         wait(futures[: len(required)], max(visit.deadline - time.monotonic(), 0))
         halfway = visit.deadline - client.settings.deadline_seconds / 2
         done, _ = wait(futures, max(halfway - time.monotonic(), 0))
