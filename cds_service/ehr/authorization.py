@@ -2,17 +2,18 @@
 
 import secrets
 import time
+from base64 import urlsafe_b64decode
 from typing import Any
 
 import msgspec
-from joserfc import jws
-from joserfc.errors import JoseError
 
 from cds_service.ehr.client import FhirClient, Visit
 from cds_service.ehr.failures import ReadFailed
 from cds_service.ehr.oauth import Grant, SigningKey, oauth_session, token_request
 from cds_service.settings import Smart, check_url
 from fhir_mapping.queries import OPTIONAL, REQUIRED
+
+UNREADABLE_USER = "(unreadable id_token)"
 
 _WRITTEN = ("RiskAssessment", "Observation")
 _CONFIGURATION_SECONDS = 600
@@ -101,13 +102,18 @@ class Authorizer:
         return token_request(method, self.configuration().token_endpoint, **fields, **limits)
 
 
+class _Claims(msgspec.Struct):
+    fhirUser: str | None = None
+    sub: str | int | None = None
+
+
 def user_of(grant: Grant) -> str | None:
     """Who signed in. The token came straight from its issuer, so its signature is not checked."""
-    registry = jws.JWSRegistry(strict_check_header=False)
-    try:
-        claims = msgspec.json.decode(
-            jws.extract_compact(grant.id_token.encode(), registry=registry).payload
-        )
-        return str(claims.get("fhirUser") or claims["sub"])
-    except (JoseError, ValueError, KeyError, AttributeError, RecursionError):
+    if not grant.id_token:
         return None
+    try:
+        _header, payload, _signature = grant.id_token.split(".")
+        claims = msgspec.json.decode(urlsafe_b64decode(payload + "=="), type=_Claims)
+    except (ValueError, RecursionError):
+        return UNREADABLE_USER
+    return str(claims.fhirUser or claims.sub or UNREADABLE_USER)

@@ -27,7 +27,7 @@ class Filed(NamedTuple):
 def file_score(page: Page, seen: str, launch: Launch, site: Site, store: Store) -> list[Filed]:
     """`seen` is the figure that the user saw and confirmed."""
     assessment, sandbox = page.assessment, page.settings.sandbox
-    if launch.by_patient or not page.figure:
+    if not (launch.may_file and page.figure):
         return [Filed(False, "There is nothing that can be filed from here.")]
     if assessment.inputs["prior_cvd"].to_confirm:
         return [Filed(False, "Not filed. Answer the question about cardiovascular disease first.")]

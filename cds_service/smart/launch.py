@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from cds_service.ehr.addresses import address_of
-from cds_service.ehr.authorization import Authorizer, user_of
+from cds_service.ehr.authorization import UNREADABLE_USER, Authorizer, user_of
 from cds_service.ehr.failures import ReadFailed
 from cds_service.ehr.gather import Access, Ehr
 from cds_service.ehr.oauth import Grant
@@ -61,8 +61,9 @@ class Launch(msgspec.Struct, tag=True):
         return Access(self.server, self.grant.access_token, scope)
 
     @property
-    def by_patient(self) -> bool:
-        return is_patient(self.user or "")
+    def may_file(self) -> bool:
+        """Not a patient, nor a user who was named in a way that could hide one."""
+        return self.user != UNREADABLE_USER and not is_patient(self.user or "")
 
     def encoded(self) -> bytes:
         """For the store. With an empty token, reads would use the service's own credentials."""

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 
 import pytest
@@ -209,11 +210,38 @@ def test_what_is_not_filed():
     with launching(token={"scope": "patient/*.read"}) as app:
         app.open()
         assert "did not grant" in app.file()
-    patient = jwt.encode({"alg": "RS384"}, {"fhirUser": "Patient/p1"}, KEYS["RS384"], ["RS384"])
-    with launching(token={"id_token": patient}) as app:
-        app.open()
-        app.file()
     assert app.ehr.written == []
+
+
+def id_token(claims, **header):
+    parts = (json.dumps(each).encode() for each in ({"alg": "RS384", **header}, claims, "signed"))
+    return b".".join(base64.urlsafe_b64encode(part).rstrip(b"=") for part in parts).decode()
+
+
+@pytest.mark.parametrize(
+    ("token", "user", "offered"),
+    [
+        (None, None, True),
+        (id_token({"sub": 7}), "7", True),
+        (id_token({"sub": "7", "fhirUser": "Practitioner/1"}), "Practitioner/1", True),
+        (id_token({"fhirUser": "Practitioner/1"}, x5c=["A" * 2000]), "Practitioner/1", True),
+        (id_token({"sub": "7", "fhirUser": "Patient/p1"}), "Patient/p1", False),
+        (id_token({"fhirUser": "Patient/p1"}, x5c=["A" * 2000]), "Patient/p1", False),
+        (id_token({"sub": "7", "fhirUser": 1}), "(unreadable id_token)", False),
+        (id_token({"sub": None}), "(unreadable id_token)", False),
+        (id_token([]), "(unreadable id_token)", False),
+        ("an.encrypted.token.has.five", "(unreadable id_token)", False),
+        ("é.é.é", "(unreadable id_token)", False),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_filing_is_not_offered_to_a_user_who_may_be_the_patient(token, user, offered):
+    with launching(token={"id_token": token}) as app:
+        page = app.open()
+        app.file()
+        assert {each["user"] for each in app.service.app.extensions["store"].trail()} == {user}
+    assert figure(page)
+    assert ('id="file"' in page.text, bool(app.ehr.written)) == (offered, offered)
 
 
 def calculate(**fields):
