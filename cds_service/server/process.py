@@ -48,13 +48,19 @@ def check_address(settings: Settings) -> None:
         raise BadInput(f"cannot listen on {where} (--port): {error.strerror}") from None
 
 
+def _check_tls(certificate: str, key: str | None) -> None:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except ssl.SSLError:
+        problem = "must be a certificate and its own unencrypted key, both in PEM"
+        raise BadInput(f"tls_certificate and tls_key {problem}") from None
+
+
 def serve(settings: Settings, factory: Callable[[], Flask], on_start: Callable[[], None]) -> None:
     """SIGTERM lets the calls in progress finish."""
     check_address(settings)
     if settings.tls_certificate:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
-            settings.tls_certificate, settings.tls_key
-        )
+        _check_tls(settings.tls_certificate, settings.tls_key)
     # A bad file stops start-up here, and migrations run here, not in each worker.
     if store := factory().extensions.get("store"):
         threading.Thread(target=_purge, args=(store,), daemon=True).start()

@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +15,7 @@ from openapi_spec_validator import validate
 from cds_service import BadInput
 from cds_service.demo.app import create_imitation
 from scripts.processes import HEARTCARDS, free_port, running
+from tests.service.credentials import KEYS, certificate
 from tests.service.harness import HOOK, Service, hook_request, serving, typical
 from tests.service.test_command_line import heartcards
 
@@ -108,6 +110,14 @@ def test_check_reports_what_works_on_an_imitated_server(tmp_path):
     assert "warn medicationStatements (optional): the server answered 404" in epic.stdout
     assert 'changes atrial_fibrillation: set observations = "all"' in plain.stdout
     assert "FAIL conditions (required): the server answered 403" in broken.stdout
+
+
+@pytest.mark.parametrize(("alg", "password"), [("RS384", None), ("ES384", "secret")])
+def test_a_tls_key_that_cannot_serve_stops_start_up(tmp_path, alg, password):
+    ours, key = certificate(tmp_path, "localhost")
+    Path(key).write_bytes(KEYS[alg].as_pem(private=True, password=password))
+    files = {"HEARTCARDS_TLS_CERTIFICATE": ours, "HEARTCARDS_TLS_KEY": key}
+    assert "own unencrypted key" in heartcards("serve", "--port", free_port(), **files).stderr
 
 
 def test_workers_end_with_a_killed_parent():
