@@ -15,6 +15,7 @@ Columns = Mapping[str, Sequence[str]]  # each column's name, and the headings th
 _DELIMITERS = ",;\t"
 _MOST_TITLE_ROWS = 30
 _LONGEST_LINE = 2**17  # characters; also the most that `csv` takes in a cell
+_CUT_SHORT = "the file seems cut short in this row; if it is whole, add a line break at its end"
 
 
 class Table:
@@ -66,6 +67,7 @@ class Table:
             for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
                 if len(line) == _LONGEST_LINE:
                     raise self.error(number, f"not CSV: {_LONGEST_LINE:,} characters or more")
+                self._latest = line
                 yield line
 
     def _find(self, columns: Columns) -> dict[str, int]:
@@ -81,13 +83,17 @@ class Table:
         below = islice(self._lines(), self.heading_line, None)
         rows = csv.reader(below, delimiter=self.delimiter, strict=True)
         width, line = len(self.headings), self.heading_line
-        positions = list(self.positions.items())
+        positions, any_was_full = list(self.positions.items()), False
         try:
             for row in rows:
                 line = self.heading_line + rows.line_num
-                if len(row) != width:
-                    if "".join(row[width:]).strip():
+                if len(row) >= width:
+                    any_was_full = True
+                    if len(row) > width and "".join(row[width:]).strip():
                         raise self.error(line, "there are more cells than headings")
+                elif any_was_full and self._latest[-1] not in "\r\n" and "".join(row).strip():
+                    raise self.error(line, _CUT_SHORT)
+                else:  # saved without its trailing empty cells
                     row += [""] * (width - len(row))
                 cells = {name: row[at].strip() for name, at in positions}
                 if any(cells.values()):

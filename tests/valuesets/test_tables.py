@@ -65,3 +65,16 @@ def test_a_pipe_is_refused_as_its_first_rows_would_be_lost(tmp_path):
         pipe.write(b"code,full_term\n" + b"a,b\n" * 40)
         with pytest.raises(BadInput, match="is a pipe"):
             Table(path, COLUMNS)
+
+
+def test_a_file_cut_inside_its_last_row_is_refused(tmp_path):
+    (path := tmp_path / "table.csv").write_text("code,full_term\na,b\nc")
+    with pytest.raises(BadInput, match="line 3: the file seems cut short"):
+        list(Table(path, COLUMNS))
+
+
+@pytest.mark.parametrize("rows", ["a,b\nc\n", "a,b\rc\r", "a,b\nc,", "a,b\nc\n ", "a\nc", "c"])
+def test_a_row_may_lack_its_trailing_empty_cells(tmp_path, rows):
+    (path := tmp_path / "table.csv").write_bytes(f"code,full_term\n{rows}".encode())
+    *_, (_, last) = Table(path, COLUMNS)
+    assert last == {"code": "c", "term": ""}
