@@ -122,8 +122,10 @@ class _Sorter:
         for entry in bundle.entry:
             if isinstance(entry.resource, wire.Bundle):
                 problems += self._add_bundle(entry.resource)
-            elif id(entry.resource) in kept or entry.deletes or entry.failed:
+            elif id(entry.resource) in kept or entry.deletes:
                 entries.append(entry)
+            if entry.failed:  # whatever it holds, what it lacks may be anyone's
+                entries.append(wire.BundleEntry())
         patients = {
             entry.fullUrl or str(id(entry)): _subject(entry)
             for entry in entries

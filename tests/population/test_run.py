@@ -297,6 +297,33 @@ def test_what_might_hide_anyones_entries_stops_the_run(
 
 
 @pytest.mark.parametrize(
+    "resource",
+    [
+        None,
+        {"resourceType": "Condition", "id": "x", "subject": {"reference": "Patient/linda"}},
+        {"resourceType": "Medication", "id": "x"},
+        {"resourceType": "Bundle"},
+        {"resourceType": "Basic"},
+    ],
+)
+def test_a_failed_entry_gives_nobody_in_its_bundle_a_number(resource, tmp_path):
+    failed = {"resource": resource, "response": {"status": "500"}} if resource else {"fullUrl": "x"}
+    path, out = tmp_path / "bundle.json", tmp_path / "out.csv"
+
+    def save(resources):
+        entries = [*({"resource": each} for each in resources), failed]
+        write_ndjson(path, [{"resourceType": "Bundle", "entry": entries}])
+        assert {each.risk.status for each in assess(path, as_of=AS_OF)} == {"incomplete"}
+
+    save(invented())
+    with pytest.raises(BadInput, match="not whole: The Bundle has an entry that failed"):
+        scored(path, out)
+    save(each for each in invented() if "linda" in json.dumps(each))
+    scored(path, out)
+    assert [row["risk_status"] for row in rows_of(out)] == ["incomplete"]
+
+
+@pytest.mark.parametrize(
     "save",
     [
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
