@@ -1,6 +1,6 @@
 """Builds a cohort: the population run, with follow-up as its second stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import date
 from pathlib import Path
@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from cds_service.population.command import check, running
-from cds_service.population.follow_up import COLUMNS, Cell, Exclusion, FollowUp
+from cds_service.population.follow_up import COLUMNS, Exclusion, FollowUp
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Partition
+from cds_service.population.partitions import Partition, Ranked
 from cds_service.population.registrations import Registration, read_registrations
 from cds_service.population.run import Progress
 from cds_service.reports.files import write_csv
@@ -22,11 +22,6 @@ _REGISTRATIONS = "registrations.db"
 _EVENT = COLUMNS.index("event")
 
 
-class Member(msgspec.Struct, array_like=True):
-    rank: str
-    row: list[Cell]
-
-
 def build_cohort(request: Request, progress: Progress, say: Callable[[str], None]) -> None:
     """The study ends on the settings' date."""
     study = request.study
@@ -36,10 +31,9 @@ def build_cohort(request: Request, progress: Progress, say: Callable[[str], None
     settings = msgspec.structs.replace(request.settings, medication_rule="paper")
     check(request := request._replace(settings=settings), ".csv")
     with running(request, progress, say) as run:
-        if not (index := run.job.path(_REGISTRATIONS)).exists():
-            listed = read_registrations(Path(study.registrations)) if study.registrations else ()
-            directory.build(index, ((id_, msgspec.json.encode(each)) for id_, each in listed))
-        members = run.rows("Following up", follow_task, Member)
+        listed = read_registrations(Path(study.registrations)) if study.registrations else ()
+        run.index(_REGISTRATIONS, ((id_, msgspec.json.encode(each)) for id_, each in listed))
+        members = run.rows("Following up", _followed)
         counts = run.census.counts
         if study.registrations and counts["unlisted"] == counts["patients"]:
             raise BadInput(f"{study.registrations} names none of the patients by their FHIR id")
@@ -57,14 +51,11 @@ def build_cohort(request: Request, progress: Progress, say: Callable[[str], None
     say(f"Cohort: {counts['members']:,}. Events: {counts['events']:,}. Wrote {request.out}")
 
 
-def follow_task(job: Job, name: str, number: int) -> None:
+def _followed(job: Job, partition: Partition) -> Iterator[Ranked]:
     assert job.study
-    with (
-        closing(Partition(job, number)) as partition,
-        closing(directory.Directory(job.path(_REGISTRATIONS))) as registrations,
-    ):
-        counts, lines = partition.census.counts, []
-        follow_up = FollowUp(job.study, job.as_of, job.assessor().mapper, partition.common.gaps)
+    counts = partition.census.counts
+    follow_up = FollowUp(job.study, job.as_of, job.assessor().mapper, partition.common.gaps)
+    with closing(directory.Directory(job.path(_REGISTRATIONS))) as registrations:
         for subject in partition:
             patient = subject.record.patient
             registration = _registration(registrations, patient)
@@ -75,9 +66,8 @@ def follow_task(job: Job, name: str, number: int) -> None:
             if isinstance(row, Exclusion):
                 counts[row.value] += 1
             else:
-                counts.update(members=1, events=int(row[_EVENT] == 1))
-                lines.append((patient, msgspec.json.encode(Member(patient, row))))
-    partition.save(name, lines)
+                counts.update(members=1, events=row[_EVENT])
+                yield Ranked((0, patient), row)
 
 
 def _registration(registrations: directory.Directory, patient: str) -> Registration | None:

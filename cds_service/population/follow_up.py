@@ -9,6 +9,7 @@ from cds_service.assessment.results import Inputs
 from cds_service.population.job import Study
 from cds_service.population.partitions import Subject
 from cds_service.population.registrations import Registration
+from cds_service.reports.rows import Row
 from cvd_models import qrisk3
 from fhir_mapping import contacts
 from fhir_mapping.dates import UNDATED, months_before, years_between
@@ -23,7 +24,6 @@ PREDICTORS = (
     *("black", "antihypertensive"),
 )
 COLUMNS = ("patient", "practice", "entry_date", "days", "event", *PREDICTORS, "simulated")
-Cell = str | int | float | None
 
 _DISEASE = "cardiovascular_disease"
 _NOT_AN_OUTCOME = "peripheral"
@@ -48,7 +48,7 @@ class FollowUp:
         """The common gaps are everyone's: they are reported, and exclude nobody."""
         self._study, self._end, self._mapper, self._common = study, end, mapper, set(common)
 
-    def row(self, subject: Subject, registration: Registration) -> list[Cell] | Exclusion:
+    def row(self, subject: Subject, registration: Registration) -> Row | Exclusion:
         record = subject.record
         if not (record.person.sex and record.person.born):
             return Exclusion.UNKNOWN
@@ -67,7 +67,7 @@ class FollowUp:
             and not each.doubt
             and each.match.category != _NOT_AN_OUTCOME
         ]
-        return [
+        return (
             record.patient,
             registration.practice or practice_of(subject.patient),
             str(entry),
@@ -75,7 +75,7 @@ class FollowUp:
             int(bool(events)),
             *_cells(inputs),
             int(self._study.simulated or is_from_synthea(subject.patient)),
-        ]
+        )
 
     def _period(self, subject: Subject, born: date, known: Registration) -> tuple[date, date]:
         """The days of entry and of censoring."""
@@ -119,7 +119,7 @@ def _spoils(gap: Gap, entry: date) -> bool:
     )
 
 
-def _cells(inputs: Inputs) -> list[Cell]:
+def _cells(inputs: Inputs) -> list[object]:
     values = {name: inputs[name].value for name in PREDICTORS}
     fill_blanks(inputs)
     values |= {name: inputs[name].value for name in _FILLED_IN}

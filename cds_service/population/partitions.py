@@ -1,16 +1,18 @@
 """What any second stage does: reads one partition's records, and saves its rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
 from cds_service.population import scratch, spills
 from cds_service.population.job import Job
 from cds_service.reports.census import Census
+from cds_service.reports.rows import Row
 from cds_service.store.directory import Directory
 from fhir_mapping import prescriptions, wire
 from fhir_mapping.files import MAX_BYTES
@@ -20,8 +22,6 @@ from fhir_mapping.references import References
 from fhir_mapping.sieve import Sieve
 from fhir_mapping.versions import current_entries
 from valuesets.errors import BadInput
-
-T = TypeVar("T")
 
 MEDICATIONS, COMMON = "medications.db", "common"
 
@@ -43,6 +43,25 @@ class Subject(NamedTuple):
     visits: list[wire.Encounter]
 
 
+class Ranked(msgspec.Struct, array_like=True, gc=False):
+    rank: tuple[float, str]
+    row: Row
+    resource: msgspec.Raw = wire.NOT_SENT  # the row as FHIR
+
+
+SecondStage = Callable[[Job, "Partition"], Iterator[Ranked]]
+
+
+def partition_task(job: Job, name: str, number: int, stage: SecondStage) -> None:
+    """The census is saved last: it marks the task as done."""
+    with closing(Directory(job.path(MEDICATIONS))) as medications:
+        partition = Partition(job, number, medications)
+        rows = sorted((each.rank, msgspec.json.encode(each)) for each in stage(job, partition))
+    scratch.write(job.path(f"{name}.rows"), (row + b"\n" for _, row in rows))
+    partition.census.unrecognised = partition.sieve.unrecognised()
+    scratch.save(job.path(name), partition.census)
+
+
 def bundle_of(encoded: bytes | bytearray) -> wire.Bundle:
     entries: list[wire.BundleEntry] = []
     links: tuple[wire.Link, ...] = ()
@@ -55,9 +74,9 @@ def bundle_of(encoded: bytes | bytearray) -> wire.Bundle:
     return wire.Bundle(link=links, entry=entries)
 
 
-def saved_rows(path: Path, kind: type[T]) -> Iterator[T]:
+def saved_rows(path: Path) -> Iterator[Ranked]:
     """The file is open only while it is read, since a run merges more of them than may be open."""
-    decoder, offset = msgspec.json.Decoder(kind), 0
+    decoder, offset = msgspec.json.Decoder(Ranked), 0
     while True:
         with path.open("rb") as file:
             file.seek(offset)
@@ -70,22 +89,12 @@ def saved_rows(path: Path, kind: type[T]) -> Iterator[T]:
 class Partition:
     """Reads each patient apart, so that nobody's row depends on who shares the partition."""
 
-    def __init__(self, job: Job, number: int) -> None:
-        self._job, self._number = job, number
-        self._medications = Directory(job.path(MEDICATIONS))
+    def __init__(self, job: Job, number: int, medications: Directory) -> None:
+        self._job, self._number, self._medications = job, number, medications
         self.common = scratch.load(job.path(COMMON), Common)
         self._shared = lru_cache(10_000)(self._look_up)
         self.sieve = Sieve(job.assessor().vocabulary)
         self.census = Census()
-
-    def close(self) -> None:
-        self._medications.close()
-
-    def save(self, name: str, rows: list[tuple[Any, bytes]]) -> None:
-        """Each row comes with its rank. The census is saved last: it marks the task as done."""
-        scratch.write(self._job.path(f"{name}.rows"), (row + b"\n" for _, row in sorted(rows)))
-        self.census.unrecognised = self.sieve.unrecognised()
-        scratch.save(self._job.path(name), self.census)
 
     def __iter__(self) -> Iterator[Subject]:
         by_patient: defaultdict[str, bytearray] = defaultdict(bytearray)

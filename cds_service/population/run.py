@@ -14,7 +14,7 @@ from cds_service.api import assessor_for, clinical
 from cds_service.ehr.manifests import cause_in
 from cds_service.population import partitions, scratch, sorting, sources, spills
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Common
+from cds_service.population.partitions import Common, Ranked, SecondStage
 from cds_service.population.sorting import Sorted
 from cds_service.population.workers import Runner
 from cds_service.reports.census import Census
@@ -29,7 +29,6 @@ from valuesets.errors import BadInput
 
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[None], str, int], Iterable[None]]
-SecondTask = Callable[[Job, str, int], None]  # is given its name and its partition
 
 _SMALLEST_TASK, _LARGEST_TASK = 2**23, 2**28  # bytes of JSON; the larger bounds a worker's memory
 _TASKS_WANTED = 32
@@ -78,24 +77,25 @@ class Run:
         scratch.write(path, [plan])
         return False
 
-    def rows(self, label: str, task: SecondTask, row: type[Result]) -> Iterator[Result]:
+    def rows(self, label: str, stage: SecondStage) -> Iterator[Ranked]:
         """Does the work, and returns the rows that the tasks saved, in the order of `rank`."""
         found = self._sort("Reading", "read", None)
         if found.by_identifier or (found.renamed and found.pooled):
-            self._index(_NAMES, found, spills.OTHER_NAMES)
+            self.index(_NAMES, self._sections(found, spills.OTHER_NAMES))
             found = self._sort("Following identifiers and merged records", "reread", _NAMES)
-        self._index(partitions.MEDICATIONS, found, spills.MEDICATIONS)
+        self.index(partitions.MEDICATIONS, self._sections(found, spills.MEDICATIONS))
         scratch.save(self.job.path(partitions.COMMON), self._common(found))
         self.census.add(found.census)
         self.census.problems = [*sources.described(*found.faults)]
         tasks = {f"score{at}": at for at in range(self.job.partitions)}
+        task = partial(partitions.partition_task, stage=stage)
         for census in self._stage(label, task, tasks, Census):
             self.census.add(census)
         if _stamps(self._paths) != self._seen:
             raise BadInput("a file changed during the run, so it may have been read in part")
         if not self.census.counts:
             raise BadInput("there is no Patient resource, so nobody to assess")
-        saved = (partitions.saved_rows(self.job.path(f"{name}.rows"), row) for name in tasks)
+        saved = (partitions.saved_rows(self.job.path(f"{name}.rows")) for name in tasks)
         return heapq.merge(*saved, key=attrgetter("rank"))
 
     def _sort(self, label: str, prefix: str, names: str | None) -> Sorted:
@@ -103,8 +103,8 @@ class Run:
         total = Sorted()
         for each in self._stage(label, partial(sorting.sort_task, names=names), tasks, Sorted):
             total.add(each)
-        for _, reason in lacks(total.loose | total.bundled) if "Patient" in total.loose else ():
-            raise BadInput(reason)
+        if "Patient" in total.loose and (lacking := lacks(total.loose | total.bundled)):
+            raise BadInput(lacking[0][1])
         return total
 
     def _stage(
@@ -117,17 +117,17 @@ class Run:
             for name, part in parts.items()
             if not job.path(name).exists()
         ]
-        for _ in self._progress(self._runner(pending), label, len(pending)) if pending else ():
-            pass
+        if pending:
+            list(self._progress(self._runner(pending), label, len(pending)))
         return (scratch.load(job.path(name), result) for name in parts)
 
     def _sections(self, found: Sorted, section: int) -> Iterator[tuple[str, bytes]]:
         for spill in found.spills:
             yield from spills.read_section(self.job.path(spill), section)
 
-    def _index(self, name: str, found: Sorted, section: int) -> None:
+    def index(self, name: str, pairs: Iterator[tuple[str, bytes]]) -> None:
         if not self.job.path(name).exists():
-            directory.build(self.job.path(name), self._sections(found, section))
+            directory.build(self.job.path(name), pairs)
 
     def _common(self, found: Sorted) -> Common:
         vocabulary = self.job.assessor().vocabulary

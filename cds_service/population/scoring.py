@@ -1,7 +1,6 @@
 """Scores a population: the run, with assessment as its second stage."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -12,21 +11,16 @@ from cds_service.assessment.filing import risk_assessment
 from cds_service.assessment.results import Assessment
 from cds_service.population.command import check, running
 from cds_service.population.job import Job, Request
-from cds_service.population.partitions import Partition
+from cds_service.population.partitions import Partition, Ranked
 from cds_service.population.run import Progress
 from cds_service.reports.files import replacing
 from cds_service.reports.population import Summary, write_report
 from cds_service.reports.row_files import write_rows
-from cds_service.reports.rows import Row, row_of
+from cds_service.reports.rows import row_of
 from fhir_mapping.record import Entry
+from fhir_mapping.wire import NOT_SENT
 
-_BATCH = 64
-
-
-class Ranked(msgspec.Struct, array_like=True, gc=False):
-    rank: tuple[float, str]
-    row: Row
-    resource: msgspec.Raw
+_ASSESSED_AT_ONCE, _SUMMED_AT_ONCE = 64, 2000
 
 
 def score_population(request: Request, progress: Progress, say: Callable[[str], None]) -> None:
@@ -35,7 +29,7 @@ def score_population(request: Request, progress: Progress, say: Callable[[str], 
         import_module("pyarrow")
     with running(request, progress, say) as run:
         summary = Summary(run.job.assessor().guideline.score)
-        ranked = run.rows("Assessing", score_task, Ranked)
+        ranked = run.rows("Assessing", _scored)
         # The table takes its place only once its report is written too.
         with replacing(request.out.resolve()) as draft:
             _write(draft, _summed(ranked, summary) if request.report else ranked, run.job.as_fhir)
@@ -50,45 +44,36 @@ def score_population(request: Request, progress: Progress, say: Callable[[str], 
 
 
 def _summed(patients: Iterator[Ranked], summary: Summary) -> Iterator[Ranked]:
-    for each in patients:
-        summary.add(each.row)
-        yield each
+    while batch := list(islice(patients, _SUMMED_AT_ONCE)):
+        summary.add([each.row for each in batch])
+        yield from batch
 
 
 def _write(out: Path, patients: Iterator[Ranked], as_fhir: bool) -> None:
     if as_fhir:
-        resources = (bytes(each.resource) for each in patients)
+        resources = (each.resource for each in patients)
         with out.open("wb") as file:
-            file.writelines(resource + b"\n" for resource in resources if resource != b"null")
+            file.writelines(bytes(each) + b"\n" for each in resources if each != NOT_SENT)
     else:
         write_rows(out, (each.row for each in patients))
 
 
-def score_task(job: Job, name: str, number: int) -> None:
-    assessor, lines = job.assessor(), []
-    with closing(Partition(job, number)) as partition:
-        records = (each.record for each in partition)
-        while batch := list(islice(records, _BATCH)):
-            for assessment in assessor.assess(batch, job.as_of):
-                partition.census.counts[assessment.risk.status] += 1
-                partition.census.odd_units.update(_odd_units(assessment))
-                ranked = _ranked(assessment, job)
-                lines.append((ranked.rank, msgspec.json.encode(ranked)))
-    partition.save(name, lines)
+def _scored(job: Job, partition: Partition) -> Iterator[Ranked]:
+    assessor, records = job.assessor(), (each.record for each in partition)
+    while batch := list(islice(records, _ASSESSED_AT_ONCE)):
+        for each in assessor.assess(batch, job.as_of):
+            partition.census.counts[each.risk.status] += 1
+            partition.census.odd_units.update(_odd_units(each))
+            percent = each.risk.percent
+            ranked = Ranked((1.0 if percent is None else -percent, each.patient), row_of(each))
+            if job.as_fhir and percent is not None:
+                ranked.resource = msgspec.Raw(msgspec.json.encode(risk_assessment(each, False)))
+            yield ranked
 
 
-def _ranked(assessment: Assessment, job: Job) -> Ranked:
-    percent = assessment.risk.percent
-    resource = risk_assessment(assessment, False) if job.as_fhir and percent is not None else None
-    rank = 1.0 if percent is None else -percent
-    return Ranked(
-        (rank, assessment.patient), row_of(assessment), msgspec.Raw(msgspec.json.encode(resource))
-    )
-
-
-def _odd_units(assessment: Assessment) -> Iterator[tuple[str, str, str]]:
+def _odd_units(assessment: Assessment) -> set[tuple[str, str, str]]:
     """Each input, unit and reason for which one of the patient's readings was set aside."""
-    yield from {
+    return {
         (name, event.quantity.code or event.quantity.unit, reason)
         for name, finding in assessment.inputs.items()
         for event, reason in finding.set_aside

@@ -15,9 +15,17 @@ from fhir_mapping.predictors import BY_NAME
 
 MOST_LISTED = 100
 _MOST_CODES = 25
-_BATCH = 2000
 _BANDS = 21  # the last is open-ended
 
+_WITHOUT_SCORE = {
+    "prior_cvd": "Established cardiovascular disease",
+    "familial_hypercholesterolaemia": "Familial hypercholesterolaemia",
+    "type1_diabetes": "Type 1 diabetes",
+    "diabetes": "Diabetes",
+    "kidney_disease": "Chronic kidney disease",
+    "over_84": "Aged 85 or over",
+    "over_79": "Aged 80 or over",
+}
 VERDICTS = {
     "above_threshold": "At or above the threshold, no statin",
     "unsettled": "Not settled: needs a test or a check",
@@ -26,25 +34,10 @@ VERDICTS = {
     "no_threshold": "Scored, with no threshold applied",
     "on_statin": "Already on a statin",
     "confirm_kidney_disease": "Kidney disease to confirm",
-    "prior_cvd": "Established cardiovascular disease",
-    "familial_hypercholesterolaemia": "Familial hypercholesterolaemia",
-    "type1_diabetes": "Type 1 diabetes",
-    "diabetes": "Diabetes",
-    "kidney_disease": "Chronic kidney disease",
-    "over_84": "Aged 85 or over",
-    "over_79": "Aged 80 or over",
+    **_WITHOUT_SCORE,
     "incomplete": "Could not be scored",
     "none": "No advice: deceased, too young for the score or in palliative care",
 }
-_WITHOUT_SCORE = (
-    "prior_cvd",
-    "familial_hypercholesterolaemia",
-    "type1_diabetes",
-    "diabetes",
-    "kidney_disease",
-    "over_84",
-    "over_79",
-)
 _LISTED = ("above_threshold", "no_threshold", "confirm_kidney_disease", "incomplete")
 
 _triage_of = cells("risk_status", "benefit_status", "risk_percent", "verdict", "statin", "warnings")
@@ -77,15 +70,8 @@ class Summary:
         self.lists: defaultdict[str, Listing] = defaultdict(Listing)
         self.needs: Counter[tuple[str, ...]] = Counter()
         self.site = SiteData()
-        self._waiting: list[Row] = []
 
-    def add(self, row: Row) -> None:
-        self._waiting.append(row)
-        if len(self._waiting) == _BATCH:
-            self.flush()
-
-    def flush(self) -> None:
-        rows, self._waiting = self._waiting, []
+    def add(self, rows: list[Row]) -> None:
         if rows and not self.run:
             self.run = _by_name(rows[0])
         scored = []
@@ -120,7 +106,6 @@ def _by_name(row: Row) -> dict[str, Any]:
 
 
 def write_report(summary: Summary, census: Census, out: Path) -> None:
-    summary.flush()
     unrecognised = census.unrecognised.most_common()
     drugs = [each for each in unrecognised if each[0][0].startswith("Medication")]
     codes = [each for each in unrecognised if not each[0][0].startswith("Medication")]

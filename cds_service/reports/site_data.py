@@ -1,7 +1,7 @@
 """The QRISK3 predictors among a site's scored patients, beside the cohort behind the model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,6 +17,21 @@ _MEASURED = ("age", *qrisk3.LIMITS)
 _PREDICTORS = (*_MEASURED, *qrisk3.LEVELS, *qrisk3.FLAGS)
 
 
+def _labelled(*names: str) -> dict[str, str]:
+    return {name: BY_NAME[name].label for name in names}
+
+
+# The lines to show, under the names that TABLE1 gives its sections and their lines.
+_LABELS = {
+    "recorded": _labelled(*qrisk3.LIMITS, *qrisk3.LEVELS),
+    "mean": _labelled(*_MEASURED),
+    "flag": _labelled(*qrisk3.FLAGS),
+    **{name: {level: row[0] for level, row in TABLE1[name].items()} for name in qrisk3.LEVELS},
+}
+_LABELS["recorded"]["complete"] = "All of pressure, ratio, BMI and smoking"
+_LABELS["smoking"]["unknown_amount"] = "Smoker, amount not recorded"
+
+
 def cells(*names: str) -> Callable[[Row], Row]:
     return itemgetter(*map(list(COLUMNS).index, names))
 
@@ -28,8 +43,8 @@ _predictors_of = cells(*_PREDICTORS)
 class Line(NamedTuple):
     label: str
     site: list[float | None]  # for each of SEXES
-    cohort: list[float | None]
-    doubtful: int = 0  # patients for whom it was assumed or could not be read
+    cohort: Sequence[float | None]
+    doubtful: int  # patients for whom a predictor was assumed or could not be read
 
 
 class Tally:
@@ -37,32 +52,31 @@ class Tally:
 
     def __init__(self) -> None:
         self.patients = 0
-        self.recorded: Counter[str] = Counter()
-        self.sums: defaultdict[str, float] = defaultdict(float)
-        self.values: defaultdict[str, Counter[object]] = defaultdict(Counter)
+        self.totals: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by section and line
 
     def add(self, rows: list[Row], unrecorded: set[str]) -> None:
         self.patients += len(rows)
         if unrecorded.isdisjoint(SETTLED_BY):
-            self.recorded["complete"] += len(rows)
+            self.totals["recorded"]["complete"] += len(rows)
         columns = zip(*map(_predictors_of, rows), strict=True)
         for name, column in zip(_PREDICTORS, columns, strict=True):
             if name not in unrecorded:
-                self.recorded[name] += len(rows)
+                self.totals["recorded"][name] += len(rows)
             if name in _MEASURED:
-                self.sums[name] += 0 if name in unrecorded else sum(column)
+                self.totals["mean"][name] += 0 if name in unrecorded else sum(column)
+            elif name in qrisk3.FLAGS:
+                self.totals["flag"][name] += column.count(True)
             elif name == "smoking" and name in unrecorded:
-                self.values[name]["unknown_amount"] += sum(
-                    level not in ("non", None) for level in column
-                )
+                self.totals[name]["unknown_amount"] += sum(x not in ("non", None) for x in column)
             else:
-                self.values[name].update(column)
+                self.totals[name].update(column)
 
-    def percent(self, count: int) -> float | None:
-        return 100 * count / self.patients if self.patients else None
-
-    def mean(self, name: str) -> float | None:
-        return self.sums[name] / self.recorded[name] if self.recorded[name] else None
+    def figure(self, section: str, name: str) -> float | None:
+        """A mean of the recorded values, or else a percentage of the patients."""
+        total, recorded = self.totals[section][name], self.totals["recorded"][name]
+        if section == "mean":
+            return total / recorded if recorded else None
+        return 100 * total / self.patients if self.patients else None
 
 
 class SiteData:
@@ -77,51 +91,14 @@ class SiteData:
         for (sex, assumed, unavailable), rows in alike.items():
             self.tallies[sex].add(rows, {*assumed.split(SEPARATOR), *unavailable.split(SEPARATOR)})
 
-    def completeness(self) -> list[Line]:
-        labels = {name: BY_NAME[name].label for name in (*qrisk3.LIMITS, *qrisk3.LEVELS)}
-        labels["complete"] = "All of pressure, ratio, BMI and smoking"
+    def lines(self, section: str) -> list[Line]:
+        tallies = self.tallies.values()
         return [
             Line(
                 label,
-                [each.percent(each.recorded[name]) for each in self.tallies.values()],
-                _published("recorded", name),
+                [each.figure(section, name) for each in tallies],
+                TABLE1[section].get(name, ("", None, None))[1:],
+                sum(each.patients - each.totals["recorded"][name] for each in tallies),
             )
-            for name, label in labels.items()
+            for name, label in _LABELS[section].items()
         ]
-
-    def means(self) -> list[Line]:
-        return [
-            Line(
-                BY_NAME[name].label,
-                [each.mean(name) for each in self.tallies.values()],
-                _published("mean", name),
-            )
-            for name in _MEASURED
-        ]
-
-    def levels(self, name: str) -> list[Line]:
-        labels = {level: row[0] for level, row in TABLE1[name].items()}
-        if name == "smoking":
-            labels["unknown_amount"] = "Smoker, amount not recorded"
-        return [
-            Line(label, self._shares(name, level), _published(name, level))
-            for level, label in labels.items()
-        ]
-
-    def flags(self) -> list[Line]:
-        return [
-            Line(
-                BY_NAME[name].label,
-                self._shares(name, True),
-                _published("flag", name),
-                sum(each.patients - each.recorded[name] for each in self.tallies.values()),
-            )
-            for name in qrisk3.FLAGS
-        ]
-
-    def _shares(self, name: str, value: object) -> list[float | None]:
-        return [each.percent(each.values[name][value]) for each in self.tallies.values()]
-
-
-def _published(section: str, name: str) -> list[float | None]:
-    return list(TABLE1[section].get(name, ("", None, None))[1:])

@@ -15,9 +15,7 @@ BLANK = dict(zip(COLUMNS, row_of(assessed(person())), strict=True))
 
 def summary_of(*rows):
     summary = Summary()
-    for row in rows:
-        summary.add(tuple((BLANK | row).values()))
-    summary.flush()
+    summary.add([tuple((BLANK | row).values()) for row in rows])
     return summary
 
 
@@ -49,8 +47,8 @@ def test_assumed_values_are_not_recorded_and_the_unscored_do_not_count():
         {"bmi": 50.0, "assumed": "", "risk_status": "not_applicable", "risk_percent": None},
     ).site
     men = site.tallies["male"]
-    assert (men.mean("bmi"), men.percent(men.recorded["bmi"])) == (25, 50)
-    assert [line.site for line in site.flags() if line.label == "Migraine"] == [[None, 25]]
+    assert (men.figure("mean", "bmi"), men.figure("recorded", "bmi")) == (25, 50)
+    assert [line.site for line in site.lines("flag") if line.label == "Migraine"] == [[None, 25]]
 
 
 def test_the_spread_splits_at_the_figure_as_shown():
