@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from cds_service.assessment.results import QRISK3, Score
+from cds_service.assessment.results import QRISK3
 from cds_service.population.changes import KINDS, Change, change_between, weigh
 from cds_service.population.saved_rows import OUTCOMES, PROVENANCE, Saved, read_rows, score_of
 from cds_service.reports.files import check_destination, write_csv
@@ -45,8 +45,8 @@ class _Held:
             row[name] = self._numbers[text]
         self.rows[patient] = msgpack.encode(list(row.values()))
 
-    def get(self, patient: str) -> Saved:
-        row = dict(zip(self._names, msgpack.decode(self.rows[patient]), strict=True))
+    def pop(self, patient: str) -> Saved:
+        row = dict(zip(self._names, msgpack.decode(self.rows.pop(patient)), strict=True))
         for name in self._worded:
             row[name] = self._texts[row[name]]
         return row
@@ -56,9 +56,8 @@ class Comparison:
     def __init__(self, before: Path, after: Path) -> None:
         self.paths = {"before": before, "after": after}
         self.sizes: Counter[str] = Counter()
-        self.provenance: dict[str, Saved] = {side: {} for side in _SIDES}
+        self.samples: dict[str, Saved] = {side: {} for side in _SIDES}  # each table's first row
         self.counts: Counter[str] = Counter()
-        self.scores: dict[str, Score] = dict.fromkeys(_SIDES, QRISK3)
         self.changed = 0
         self._first: defaultdict[str, list[Change]] = defaultdict(list)
 
@@ -77,35 +76,23 @@ class Comparison:
     def _match(self) -> Iterator[Change]:
         held = _Held()
         for row in self._read("before"):
-            if row["patient"] in held.rows:
-                raise self._twice("before", row)
             held.put(row)
         for row in self._read("after"):
-            patient = row["patient"]
-            if patient not in held.rows:
-                yield Change(patient, ["joined"], {}, row, [])
-            elif not held.rows[patient]:
-                raise self._twice("after", row)
-            elif change := change_between(held.get(patient), row):
+            if row["patient"] not in held.rows:
+                yield Change(row["patient"], ["joined"], {}, row, [])
+            elif change := change_between(held.pop(row["patient"]), row):
                 yield change
-            held.rows[patient] = b""  # seen
-        for patient, packed in held.rows.items():
-            if packed:
-                yield Change(patient, ["left"], held.get(patient), {}, [])
+        for patient in list(held.rows):
+            yield Change(patient, ["left"], held.pop(patient), {}, [])
 
     def _read(self, side: str) -> Iterator[Saved]:
         for row in read_rows(self.paths[side]):
-            if not self.sizes[side]:
-                self.provenance[side] = {name: row.get(name) for name in PROVENANCE}
-                self.scores[side] = score_of(row)
+            self.samples[side] = self.samples[side] or row
             self.sizes[side] += 1
             yield row
 
-    def _twice(self, side: str, row: Saved) -> BadInput:
-        return BadInput(f"{self.paths[side]}: patient {row['patient']} is listed twice")
-
     def lines(self) -> Iterator[str]:
-        before, after = (self.provenance[side] for side in _SIDES)
+        before, after = self.samples.values()
         yield (
             f"Patients: {self.sizes['before']:,} before, {self.sizes['after']:,} after, "
             f"{self.changed:,} with a change."
@@ -115,10 +102,10 @@ class Comparison:
             for name in PROVENANCE
             if before.get(name) != after.get(name)
         ] or ["The date and the versions are the same."]
-        scores = dict.fromkeys(self.scores.values())
+        scores = dict.fromkeys(map(score_of, (before, after)))
         if len(scores) > 1:
             yield "The equations differ, so no threshold is compared."
-        threshold = self.scores["after"].threshold
+        threshold = score_of(after).threshold
         kinds = {kind: words.format(threshold=threshold) for kind, words in KINDS.items()}
         for kind, words in kinds.items():
             if self.counts[kind]:

@@ -76,6 +76,7 @@ def _parquet(path: Path) -> Iterator[_Cells]:
 
 def _parsed(place: str, rows: Iterable[_Cells], decimal_mark: str) -> Iterator[Saved]:
     parsers = {name: _parser(name, decimal_mark) for name in (*_REQUIRED, *_OPTIONAL)}
+    seen = set()
     for number, cells in rows:
         row: Saved = {}
         try:
@@ -88,6 +89,9 @@ def _parsed(place: str, rows: Iterable[_Cells], decimal_mark: str) -> Iterator[S
                 raise BadInput(f"{place} {number}: {name} is blank")
         if _ROUNDED_ID.fullmatch(row["patient"]):
             raise BadInput(f"{place} {number}: a spreadsheet has rounded the id {row['patient']}")
+        if row["patient"] in seen:
+            raise BadInput(f"{place} {number}: patient {row['patient']} is listed twice")
+        seen.add(row["patient"])
         yield row
 
 
