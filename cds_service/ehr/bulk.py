@@ -13,13 +13,19 @@ import msgspec
 from requests import codes
 
 from cds_service.ehr.addresses import address_of
-from cds_service.ehr.manifests import OUTCOME, ExportFile, Page, cause_in, files_in, read_page
+from cds_service.ehr.manifests import (
+    OUTCOME,
+    ExportFile,
+    Page,
+    cause_in,
+    files_in,
+    outcome_in,
+    read_page,
+)
 from cds_service.ehr.scopes import grants
 from cds_service.ehr.transfers import MOST_HOURS, LinkRefused, Reply, Transfers
 from cds_service.settings import FhirServer, Settings
-from fhir_mapping import wire
 from fhir_mapping.caveats import reports_failure
-from fhir_mapping.decoding import decode
 from fhir_mapping.queries import OPTIONAL, REQUIRED, Query
 from valuesets.errors import BadInput
 
@@ -163,9 +169,10 @@ class _Export:
         """Signed links lapse, so the manifest is read again for as long as that gets us further."""
         furthest = -1
         while True:
-            files = files_in(self._manifest(job))
+            pages = self._manifest(job)
+            files = files_in(pages)
             try:
-                return self._download(files)
+                return self._download(files, bool(pages[0].requiresAccessToken))
             except LinkRefused as refusal:
                 arrived = sum((self.arriving / name).exists() for name in files)
                 if arrived <= furthest:
@@ -208,7 +215,7 @@ class _Export:
             raise BadInput(f"the export failed: {reply.describe()}")
         return reply.body
 
-    def _download(self, files: dict[str, ExportFile]) -> None:
+    def _download(self, files: dict[str, ExportFile], with_token: bool) -> None:
         for file in files.values():
             self.transfers.for_file(file.url)  # refuses before hours are spent on the others
         for path in self.arriving.iterdir():
@@ -218,7 +225,7 @@ class _Export:
             path = self.arriving / name
             if not path.exists():
                 self.say(f"Downloading file {number} of {len(files)} ({file.type}).")
-                self.transfers.download(file.url, file.needs_token, file.resources, path)
+                self.transfers.download(file, with_token, path)
             if file.type == OUTCOME:
                 _check_outcomes(path)
 
@@ -226,11 +233,7 @@ class _Export:
 def _check_outcomes(path: Path) -> None:
     with path.open("rb") as lines:
         for line in filter(bytes.strip, lines):
-            try:
-                outcome = decode(line)
-            except BadInput:
-                outcome = wire.Resource()
-            if not isinstance(outcome, wire.OperationOutcome):
+            if not (outcome := outcome_in(line)):
                 raise BadInput("the export has an error file that cannot be read")
             if reports_failure(outcome):
                 raise BadInput(f"the export reports an error: {cause_in(outcome.issue)}")

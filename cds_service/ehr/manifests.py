@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
-from typing import NamedTuple
 
 import msgspec
 
 from fhir_mapping import wire
+from fhir_mapping.decoding import decode
 from fhir_mapping.queries import OPTIONAL, REQUIRED
 from valuesets.errors import BadInput
 
@@ -16,7 +17,7 @@ OUTCOME = "OperationOutcome"
 _LONGEST_CAUSE = 300
 
 
-class _Item(msgspec.Struct):
+class ExportFile(msgspec.Struct):
     url: str
     type: str = ""
     count: int | None = None
@@ -28,28 +29,21 @@ class _Link(msgspec.Struct):
 
 
 class Page(msgspec.Struct):
-    output: list[_Item] | None = None
-    error: list[_Item] | None = None
-    outcome: list[_Item] | None = None  # the name of `error` from version 4
+    output: list[ExportFile] | None = None
+    error: list[ExportFile] | None = None
+    outcome: list[ExportFile] | None = None  # the name of `error` from version 4
     link: list[_Link] | None = None
     transactionTime: str = ""
     request: str | None = None
     requiresAccessToken: bool | None = None
 
     @property
-    def errors(self) -> list[_Item]:
+    def errors(self) -> list[ExportFile]:
         return [*(self.error or ()), *(self.outcome or ())]
 
     @property
     def next_link(self) -> str | None:
         return next((each.url for each in self.link or () if each.relation == "next"), None)
-
-
-class ExportFile(NamedTuple):
-    type: str
-    url: str
-    resources: int | None
-    needs_token: bool
 
 
 def read_page(body: bytes) -> Page:
@@ -61,18 +55,9 @@ def read_page(body: bytes) -> Page:
 
 def files_in(pages: Sequence[Page]) -> dict[str, ExportFile]:
     """The files that we need, by our names for them. Errors come first, to fail early."""
-    needs_token = bool(pages[0].requiresAccessToken)
-    files = [
-        ExportFile(OUTCOME, item.url, item.count, needs_token)
-        for page in pages
-        for item in page.errors
-    ]
-    files += [
-        ExportFile(item.type, item.url, item.count, needs_token)
-        for page in pages
-        for item in page.output or ()
-        if item.type in (*REQUIRED, *OPTIONAL, OUTCOME)
-    ]
+    wanted = (*REQUIRED, *OPTIONAL, OUTCOME)
+    files = [ExportFile(item.url, OUTCOME, item.count) for page in pages for item in page.errors]
+    files += [item for page in pages for item in page.output or () if item.type in wanted]
     if missing := [name for name in REQUIRED if all(each.type != name for each in files)]:
         raise BadInput(f"the export has no {' or '.join(missing)}, so no record in it is whole")
     paths = Counter(each.url.partition("?")[0] for each in files)
@@ -84,6 +69,13 @@ def files_in(pages: Sequence[Page]) -> dict[str, ExportFile]:
         return f"{file.type}-{sha256(identity.encode()).hexdigest()[:16]}.ndjson"
 
     return {name(each): each for each in files}
+
+
+def outcome_in(body: bytes) -> wire.OperationOutcome | None:
+    with suppress(BadInput):
+        if isinstance(outcome := decode(body), wire.OperationOutcome):
+            return outcome
+    return None
 
 
 def cause_in(issues: tuple[wire.Issue, ...]) -> str:

@@ -19,11 +19,10 @@ from cds_service.ehr import ndjson
 from cds_service.ehr.addresses import address_of, resolve
 from cds_service.ehr.client import FhirClient
 from cds_service.ehr.failures import ReadFailed, TokenRefused
-from cds_service.ehr.manifests import cause_in
+from cds_service.ehr.manifests import ExportFile, cause_in, outcome_in
 from cds_service.ehr.oauth import Grant
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping import wire
-from fhir_mapping.decoding import decode
 from valuesets.errors import BadInput
 
 T = TypeVar("T")
@@ -46,10 +45,8 @@ class Reply(NamedTuple):
     body: bytes
 
     def issues(self) -> tuple[wire.Issue, ...]:
-        with suppress(BadInput):
-            if isinstance(outcome := decode(self.body), wire.OperationOutcome):
-                return outcome.issue
-        return ()
+        outcome = outcome_in(self.body)
+        return outcome.issue if outcome else ()
 
     def describe(self) -> str:
         cause = cause_in(self.issues())
@@ -128,16 +125,19 @@ class Transfers:
         with suppress(_Setback, _TooSlow, BadInput, *_BREAKS):
             self._send("DELETE", self.on_server(url), {}, with_token=True).close()
 
-    def download(self, link: str, with_token: bool, count: int | None, target: Path) -> None:
+    def download(self, file: ExportFile, with_token: bool, target: Path) -> None:
         """`target` appears only once it is whole."""
-        url, part = self.for_file(link), target.with_suffix(".part")
+        url, part = self.for_file(file.url), target.with_suffix(".part")
         headers = {"Accept": "application/fhir+ndjson"}
 
         def attempt() -> None:
             with self._follow(url, headers, self.for_file, with_token) as response:
-                if response.status_code != requests.codes.ok:
-                    raise self._file_failure(response)
-                self._save(response, part, count)
+                if response.status_code == requests.codes.ok:
+                    return self._save(response, part, file.count)
+                reply = self._reply(response)
+            if reply.status >= requests.codes.server_error:
+                raise _Setback(reply.describe(), reply)
+            raise LinkRefused(reply.describe())
 
         try:
             self._persist(attempt)
@@ -230,12 +230,6 @@ class Transfers:
         ):
             raise _Setback(reply.describe(), reply)
         return reply
-
-    def _file_failure(self, response: requests.Response) -> Exception:
-        reply = self._reply(response)
-        if reply.status >= requests.codes.server_error:
-            return _Setback(reply.describe(), reply)
-        return LinkRefused(reply.describe())
 
     def _save(self, response: requests.Response, path: Path, count: int | None) -> None:
         resources, last = 0, b"{}"
