@@ -1,12 +1,11 @@
 """Says in words what a code or a name maps to."""
 
-import re
 from collections.abc import Iterator
 
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.vocabulary import UNIDENTIFIED, UNSURE, Vocabulary
 from fhir_mapping.wire import Concept
-from valuesets.branches import covers
+from valuesets.branches import Span
 from valuesets.checks import problem_with, resembles_system, typed_system
 from valuesets.files import EXCLUDED, Rule
 from valuesets.index import SEARCH, Index
@@ -57,14 +56,11 @@ def changes(shipped: Index, site_rules: list[Rule]) -> Iterator[str]:
 
 
 def _overridden(branch: Rule, shipped: Index, site_rules: list[Rule]) -> Iterator[str]:
-    narrower = [
-        rule
-        for rule in site_rules
-        if rule != branch and rule.valueset == branch.valueset and covers(branch, rule)
-    ]
+    beneath = Span([branch])
+    own = (rule for rule in site_rules if rule != branch and rule.valueset == branch.valueset)
+    narrower = Span(rule for rule in own if rule in beneath)
     for ours in shipped.valuesets[branch.valueset].rules:
-        beneath = covers(branch, ours) and not any(covers(rule, ours) for rule in narrower)
-        if beneath and ours.category != branch.category:
+        if ours in beneath and ours not in narrower and ours.category != branch.category:
             yield f"  overrides {ours.code} ({ours.term}), which was {ours.category}"
 
 
@@ -102,14 +98,9 @@ def _by_name(vocabulary: Vocabulary, text: str) -> Iterator[str]:
 
 def _ruled_out(vocabulary: Vocabulary, text: str, matched: set[str]) -> Iterator[str]:
     """Why a set that knows one of the words does not hold the medicine."""
-    index = vocabulary.index
-    words = " {} ".format(" ".join(re.findall(r"[a-z]+", text.lower())))
+    rules = vocabulary.index.drug_names.rules_for(text)
     for name in sorted(vocabulary.medicines - matched):
-        known = [
-            rule
-            for rule in (*index.site_rules, *index.valuesets[name].rules)
-            if (rule.valueset, rule.system) == (name, "name") and f" {rule.code.lower()} " in words
-        ]
+        known = [rule for rule in rules if rule.valueset == name]
         if veto := next((rule for rule in known if rule.category == EXCLUDED), None):
             yield f"By name: {veto.code} keeps a medicine out of {name}: {veto.note}"
         elif known:

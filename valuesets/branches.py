@@ -31,10 +31,6 @@ class Span:
         )
 
 
-def covers(outer: Rule, inner: Rule) -> bool:
-    return inner in Span([outer])
-
-
 def official(rule: Rule) -> str:
     """The code, or the stem of the branch, as its terminology publishes it."""
     code = rule_key(rule).removesuffix("*")

@@ -71,10 +71,13 @@ class DrugNames:
             for spelling in {" ".join(words), "".join(words)}:
                 self._rules.setdefault(spelling, []).append(rule)
 
+    def rules_for(self, name: str) -> list[Rule]:
+        return [rule for phrase in _phrases(name) for rule in self._rules.get(phrase, ())]
+
     def identify(self, name: str, form: str = "") -> tuple[Drug, ...]:
         """Each ingredient of the medicine that belongs to a set, given its form and route."""
         wording = _plain(f"{name}; {form}")
-        rules = [rule for phrase in _phrases(name) for rule in self._rules.get(phrase, ())]
+        rules = self.rules_for(name)
         vetoed = {
             rule.valueset
             for rule in rules

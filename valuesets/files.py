@@ -69,7 +69,3 @@ class SortedRows:
         ]
         rows.sort(key=lambda row: int(row[-1]))
         return [Rule(self._names[int(number)], *row) for *row, number in rows]
-
-
-def shipped_paths() -> list[Path]:
-    return sorted(DATA.glob("*/*.csv"))

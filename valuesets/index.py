@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from valuesets.drug_names import DrugNames
-from valuesets.files import EXCLUDED, Rule, SortedRows, ValueSet, shipped_paths
+from valuesets.files import DATA, EXCLUDED, Rule, SortedRows, ValueSet
 from valuesets.hints import Hints
 from valuesets.systems import BRANCHED, SYSTEMS, code_space, spell, system_name
 
@@ -113,7 +113,7 @@ def _digest(text: str) -> str:
 
 @cache
 def shipped() -> tuple[ValueSet, ...]:
-    return tuple(map(ValueSet, shipped_paths()))
+    return tuple(map(ValueSet, sorted(DATA.glob("*/*.csv"))))
 
 
 def load(site_rules: Sequence[Rule] = ()) -> Index:

@@ -1,5 +1,8 @@
 """`heartcards codes`: see the value sets as this site has them."""
 
+import csv
+import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,9 +49,6 @@ def list_sets(
     setting: Other = None,
 ) -> None:
     """List the value sets, or the rules of one."""
-    import csv
-    import sys
-
     index = _vocabulary(config, setting).index
     if name is None:
         for each in index.valuesets.values():
@@ -77,8 +77,6 @@ def export(
     setting: Other = None,
 ) -> None:
     """Write the sets as FHIR ValueSets, with this site's additions."""
-    import json
-
     from valuesets.export import export as valuesets_of
 
     resources = list(valuesets_of(_vocabulary(config, setting).index))

@@ -11,7 +11,7 @@ import simple_icd_10_cm
 
 from valuesets.branches import official
 from valuesets.checks import is_concept_id, problem_with
-from valuesets.files import shipped_paths
+from valuesets.files import DATA
 from valuesets.index import load, place, shipped
 from valuesets.systems import SYSTEMS
 
@@ -20,7 +20,7 @@ INDEX = load()
 ICD = {"icd10": simple_icd_10, "icd10cm": simple_icd_10_cm}
 
 
-@pytest.mark.parametrize("path", shipped_paths(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(DATA.glob("*/*.csv")), ids=lambda path: path.stem)
 def test_a_file_is_a_description_and_then_five_columns(path):
     lines = path.read_text(encoding="utf-8").splitlines()
     described = [line for line in lines if line.startswith("#")]
