@@ -137,3 +137,43 @@ def test_an_unread_reading_makes_unavailable_whatever_is_made_from_it(code, name
     chart.reading(f"loinc {code}", 5, "1", effectiveDateTime="last spring", valueString="?")
     inputs = assessed(chart).inputs
     assert [name for name in inputs if inputs[name].status == "unavailable"] == names
+
+
+@pytest.mark.parametrize(
+    ("coded", "name"),
+    [("icd10 F20.0", "severe_mental_illness"), ("snomed 266895004", "family_history_chd")],
+)
+def test_no_other_diagnosis_can_be_resolved(coded, name):
+    chart = person()
+    chart.condition(coded, **RESOLVED)
+    assert assessed(chart).inputs[name].value is True
+
+
+def test_an_inactive_problem_ends_nothing():
+    chart, inactive = person(), hl7("condition-clinical", "inactive")
+    chart.condition(ESSENTIAL, 2000, abatementDateTime=chart.day(100), clinicalStatus=inactive)
+    assert assessed(chart).inputs["hypertension"].value is True
+
+
+def test_a_diagnosis_made_again_after_a_resolved_code_counts():
+    chart = person()
+    chart.finding("snomed 315051004", 500)
+    chart.condition(TYPE2, 100)
+    diabetes = assessed(chart).inputs["type2_diabetes"]
+    assert (diabetes.value, list(diabetes.set_aside)) == (True, [])
+
+
+@pytest.mark.parametrize(("drug", "asked"), [(LISINOPRIL, 1), ("text Paracetamol", 0)])
+def test_a_provisional_diagnosis_could_be_treated_only_if_there_is_a_drug(drug, asked):
+    chart = person()
+    chart.condition(ESSENTIAL, **PROVISIONAL)
+    chart.order(drug)
+    assert len(assessed(chart).inputs["treated_hypertension"].to_confirm) == asked
+
+
+def test_a_record_merged_into_another_may_not_be_whole():
+    links = [
+        {"type": kind, "other": {"reference": "Patient/p2"}} for kind in ("seealso", "replaced-by")
+    ]
+    assert assessed(person(link=links[:1])).inputs["diabetes"].status == "absent"
+    assert assessed(person(link=links)).inputs["diabetes"].status == "unavailable"

@@ -63,3 +63,16 @@ def test_what_has_no_date_is_counted_but_the_patients_own_details_stay():
         chart.order(LISINOPRIL, authoredOn=None, id=None)
     assert count_undated(record_of(chart)) == 4  # an address, a panel and two orders
     assert value_then(chart, "ethnicity") == "chinese"
+
+
+def test_an_order_with_no_date_may_have_come_later():
+    chart = person()
+    chart.order(LISINOPRIL, authoredOn=None)
+    assert not any(as_it_stood(record_of(chart), TODAY).prescriptions.values())
+
+
+def test_a_later_stop_does_not_show_that_an_old_order_was_running():
+    chart = person()
+    order = chart.order(LISINOPRIL, 400, status="stopped")
+    order["extension"] = [{"url": "statusChangeDate", "valueDateTime": chart.day(-9)}]
+    assert value_then(chart, "antihypertensive") is False

@@ -40,6 +40,7 @@ def recorded(chart, *names):
         ([(SYSTOLIC, 140, 9), (HOME_DIASTOLIC, 80, 9)], None, None),
         ([(SYSTOLIC, 140, 9), (HOME_SYSTOLIC, 130, 9), (HOME_DIASTOLIC, 80, 9)], None, 80),
         ([(HOME_SYSTOLIC, 130, 9), (HOME_DIASTOLIC, 80, 9), (DIASTOLIC, 70, 9)], 80, 80),
+        ([(SYSTOLIC, 140, 0), (DIASTOLIC, 80, 0)], 80, None),
         ([(DIASTOLIC, 80, 1827)], 80, None),  # five years
         ([(DIASTOLIC, 80, 1828)], None, None),
     ],
@@ -133,3 +134,16 @@ def test_the_later_reading_of_a_day_is_the_latest():
 def test_only_a_newer_creatinine_replaces_an_egfr(gender, age, creatinine_ago, entered, egfr):
     chart = measured((EGFR, 90, 9), (CREATININE, 1.5, creatinine_ago), gender=gender, age=age)
     assert assessed(chart, entered).inputs["egfr"].value == pytest.approx(egfr, abs=0.5)
+
+
+@pytest.mark.parametrize(("coded", "name"), [(SYSTOLIC, "systolic_bp"), (WEIGHT, "weight")])
+def test_a_reading_with_no_date_is_set_aside_but_an_old_one_is_just_left_out(coded, name):
+    chart = measured((coded, 100, 3000), (coded, 100, 9))
+    del chart.resources[2]["effectiveDateTime"]
+    [(entry, reason)] = assessed(chart).inputs[name].set_aside
+    assert (entry.id, reason) == ("p1-2", "it has no date")
+
+
+def test_a_lying_pressure_hides_no_reading_listed_after_it():
+    chart = measured(("loinc 8461-6", 120, 1), (SYSTOLIC, 140, 9))
+    assert recorded(chart, "systolic_bp") == [140]

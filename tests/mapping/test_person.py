@@ -308,3 +308,36 @@ def test_a_pregnancy_lasts_ten_months_unless_it_ends(gender, entry, births, preg
     for ago in births:
         chart.finding(LIVE_BIRTH, ago)
     assert found(chart, "pregnancy")[0] is pregnant
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "value"),
+    [
+        ("82810-3", "pregnancy", False),
+        ("72166-2", "smoking", "heavy"),
+        ("32624-9", "ethnicity", "chinese"),
+    ],
+)
+def test_an_answer_that_is_not_understood_changes_nothing(question, name, value):
+    chart = person("female", 40)
+    chart.finding(f"loinc {question}", 1, valueCodeableConcept=concept("urn:local 7"))
+    chart.finding(HEAVY)
+    chart.finding(CHINESE)
+    assert found(chart, name)[0] == value
+
+
+@pytest.mark.parametrize(
+    ("url", "coded", "name", "value"),
+    [
+        (US_CORE + "ethnicity", "cdc_race 2135-2", "hispanic", True),
+        (
+            "https://fhir.nhs.uk/STU3/StructureDefinition/Extension-CareConnect-GPC-EthnicCategory-1",
+            "nhs_ethnic R",
+            "ethnicity",
+            "chinese",
+        ),
+    ],
+)
+def test_the_other_extensions_for_ethnicity(url, coded, name, value):
+    chart = person(extension=[{"url": url, "valueCodeableConcept": concept(coded)}])
+    assert found(chart, name) == (value, "recorded")

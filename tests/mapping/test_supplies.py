@@ -15,6 +15,7 @@ from tests.mapping.test_medicines import (
 )
 from tests.support import assessed, person
 
+DAILY = {"timing": {"repeat": {"frequency": 1}}}
 UNKNOWN = {"status": "unknown"}
 YESTERDAY, THE_DATE, TOMORROW = "2024-06-14", "2024-06-15", "2024-06-16"
 NAMES = {STEROID: "corticosteroids", LISINOPRIL: "antihypertensive"}
@@ -106,6 +107,7 @@ def takes(drug, uses, rule="current"):
         ([order(200, detail("reviewDate", valueDateTime=YESTERDAY))], True),
         ([order(200, valid(end=TOMORROW)), order(200, valid(end=YESTERDAY))], True),
         ([order(200), order(200, valid(end=YESTERDAY))], True),
+        ([order(200, dosageInstruction=[*steps(YESTERDAY)["dosageInstruction"], DAILY])], True),
         ([order(200, intent="option")], False),
         ([order(None, valid(start=TOMORROW))], False),
         ([statement(effectivePeriod={"start": day(200), "end": YESTERDAY})], False),
@@ -165,6 +167,7 @@ def test_a_completed_supply_does_not_end_an_older_active_order(older, taken):
     ("uses", "taken"),
     [
         ([order(900), dispense(400)], False),
+        ([order(900), issue(400), issue(300, STOPPED, of=9), order(200, DONE)], True),
         ([order(500), dispense(367)], False),
         ([order(500), dispense(366)], True),
         ([order(900, DONE), dispense(800), order(366)], True),
@@ -181,6 +184,7 @@ def test_a_completed_supply_does_not_end_an_older_active_order(older, taken):
         ([order(400, basedOn=[{"reference": "CarePlan/1"}])], True),
         ([order(400, basedOn=[{"reference": "urn:uuid:a-care-plan"}])], True),
         ([order(400, basedOn=under(9))], False),
+        ([order(400, basedOn=[*under(9), {"reference": "CarePlan/1"}])], False),
     ],
 )
 def test_listed_issues_or_dispenses_must_be_within_a_year(uses, taken):
@@ -194,6 +198,7 @@ def test_listed_issues_or_dispenses_must_be_within_a_year(uses, taken):
         ([order(406, STOPPED), dispense(40), dispense(5, of=1)], True),
         ([order(900, STOPPED), dispense(40, of=1), dispense(5, of=1)], False),
         ([dispense(40), dispense(5)], True),
+        ([order(900, STOPPED), dispense(40), dispense(5)], True),
         ([dispense(40), dispense(5, **UNKNOWN)], True),
         ([dispense(40), dispense(5, status=None)], True),
         ([dispense(40), dispense(5, status="in-progress")], False),
@@ -205,6 +210,9 @@ def test_listed_issues_or_dispenses_must_be_within_a_year(uses, taken):
         ([order(34), dispense(5)], True),
         ([order(5), dispense(5)], False),
         ([order(4), dispense(5)], True),
+        ([order(20), order(5), dispense(5)], True),
+        ([order(30), order(20), dispense(10), dispense(5)], True),
+        ([order(25, DONE), order(20, supply(5, refills=9)), dispense(15)], True),
         ([order(60), dispense(5, of=1)], False),
         ([order(118, supply(30, refills=2)), dispense(110, 30)], True),
         ([order(119, supply(30, refills=2)), dispense(110, 30)], False),
@@ -362,3 +370,20 @@ def test_the_contained_medication_that_is_named_is_the_one_read():
     )
     inputs = assessed(chart).inputs
     assert (inputs["antihypertensive"].value, inputs["statin"].value) == (True, False)
+
+
+@pytest.mark.parametrize(("ago", "status"), [([40, 5], "unavailable"), ([5], "absent")])
+def test_an_unknown_route_matters_only_if_the_drug_would_count(ago, status):
+    chart = with_uses("text Hydrocortisone", map(order, ago))
+    assert assessed(chart).inputs["corticosteroids"].status == status
+
+
+def test_ingredients_identify_a_product_whose_name_says_nothing():
+    chart = person()
+    ingredients = [{"itemCodeableConcept": concept("text Lisinopril")}]
+    product = chart.add(
+        "Medication", {"code": concept("text Unknown medication"), "ingredient": ingredients}
+    )
+    reference = {"reference": f"Medication/{product['id']}"}
+    chart.order("text -", medicationCodeableConcept=None, medicationReference=reference)
+    assert assessed(chart).inputs["antihypertensive"].value

@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import pytest
 
-from cds_service.assessment import options
+from cds_service.assessment import options, wording
 from tests.service.harness import typical
 from tests.service.test_guidelines import US, american, under_acc_aha
 from tests.support import assessed, person
@@ -66,6 +66,7 @@ def test_nices_dose_where_no_score_decides(codes, entered, verdict, dose):
         ({"age": 85}, "familial_hypercholesterolaemia", True, False, "CG71"),
         ({"age": 30}, "pregnancy", False, True, "Treatment stays open"),
         ({"prior_cvd": True}, "statin", True, False, "already prescribed"),
+        ({}, "statin_refusal", True, False, "no drug is suggested"),
         ({}, "hiv", True, False, "underestimate"),
         ({}, "triglycerides", 4.5, 4.49, "underestimate"),
         ({}, "brain_haemorrhage", True, False, "brain haemorrhage"),
@@ -95,6 +96,10 @@ def test_the_whole_range_must_lie_on_one_side_of_ten_percent():
     verdicts = [each.advice.verdict for each in (*by_top, *by_bottom)]
     assert verdicts == ["below_threshold", "unsettled", "unsettled", "above_threshold"]
     assert by_top[1].advice.headline == "needs weight and height"
+    crossing = [
+        "which crosses" in str(wording.risk_sections(each)) for each in (*by_top, *by_bottom)
+    ]
+    assert crossing == [False, True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -263,3 +268,12 @@ def test_not_smoking_is_the_score_of_a_former_smoker():
 )
 def test_an_option_with_no_figure_says_why(option, entered, settings, reason):
     assert reason in option(assessed(american(), entered, **settings))
+
+
+@pytest.mark.parametrize(
+    ("coded", "words"), [("snomed 134396000", "was declined"), ("snomed 413174003", "intolerance")]
+)
+def test_a_refusal_is_told_from_an_intolerance(coded, words):
+    chart = typical()
+    chart.finding(coded)
+    assert words in said(assessed(chart))

@@ -88,3 +88,10 @@ def test_a_lipid_over_its_limit(entered, settings, shown):
 def test_nices_instruction_goes_with_the_warning():
     [warning] = assessed(person(), {"systolic_bp": 180}).advice.warnings
     assert "review within 7 days" in warning.action
+
+
+def test_a_limit_warns_with_no_other_reading_and_by_its_latest_date():
+    chart = person()
+    for ago in (9, 1):
+        chart.reading(TOTAL, 15, "mmol/L", ago)["valueQuantity"]["comparator"] = ">"
+    assert warnings(chart) == ["Total cholesterol over 9 mmol/L on 2024-06-14"]

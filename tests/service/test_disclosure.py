@@ -1,6 +1,7 @@
 """A result says what it rests on: in its reasons, its card, its JSON and what is filed."""
 
 import re
+from statistics import NormalDist
 
 import pytest
 
@@ -40,8 +41,8 @@ def sections(card):
     [
         ("condition", INFARCT, True, True, True),
         ("condition", TYPE2, True, True, True),
-        ("condition", "snomed 398036000", True, True, False),  # familial hypercholesterolaemia
-        ("condition", "snomed 103735009", True, True, False),  # palliative care
+        ("condition", "snomed 398036000", True, True, True),  # familial hypercholesterolaemia
+        ("condition", "snomed 103735009", True, True, True),  # palliative care
         ("condition", "snomed 49436004", True, False, False),  # atrial fibrillation
         *(
             ("condition", f"snomed {code}", False, False, True)
@@ -51,12 +52,13 @@ def sections(card):
         ("order", "text Aspirin 75mg", False, False, True),
         ("order", "text Ramipril", False, True, True),
         ("finding", "loinc 8480-6", True, True, True),
+        ("finding", "loinc 8462-4", False, False, True),
         ("finding", "loinc 2093-3", True, True, True),
         ("finding", "loinc 2085-9", True, True, True),
         ("finding", "loinc 2571-8", False, False, True),
         ("finding", "loinc 2160-0", False, True, True),
         ("finding", "loinc 39156-5", True, False, True),
-        ("finding", "loinc 14959-1", False, True, False),
+        ("finding", "loinc 14959-1", False, True, True),
         ("finding", "loinc 4548-4", False, True, False),
         ("finding", "snomed 77176002", True, True, True),
         ("finding", "snomed 10008004", True, False, True),  # an ethnic group
@@ -102,6 +104,21 @@ def test_a_healthy_persons_heart_is_their_own_age():
     healthy = {"systolic_bp": 125, "systolic_bp_sd": 0, "cholesterol_hdl_ratio": 4, "bmi": 25}
     risk = assessed(person(age=60), healthy).risk
     assert (risk.heart_age, risk.healthy_percent) == (60, pytest.approx(risk.percent))
+    assert assessed(person(age=60), healthy | {"smoking": "heavy"}).risk.heart_age > 60
+
+
+@pytest.mark.parametrize(("age", "shown"), [(50, r"[56]\d"), (84, "over 84")])
+def test_the_card_gives_the_heart_age(nice, age, shown):
+    assert re.search(f"Heart age: {shown}", nice.cards(typical(age))[0]["detail"])
+
+
+def test_two_blanks_range_over_their_extremes_together():
+    known = {"systolic_bp": 130, "cholesterol_hdl_ratio": 4}
+    highest = max(
+        assessed(person(), known | {"smoking": "moderate", "bmi": bmi}).risk.percent
+        for bmi in map(NormalDist(25.9, 4.2).inv_cdf, (0.1, 0.9))
+    )
+    assert assessed(person(), known).risk.range[1] == pytest.approx(highest)
 
 
 def test_the_json_traces_an_input_to_its_code_date_and_resource():
@@ -199,10 +216,12 @@ def test_the_card_says_whether_the_range_crosses_the_threshold(nice, age, crossi
 
 def test_prevent_asks_nothing_about_what_it_does_not_use():
     chart = typical()
-    for code in (49436004, 397803000, 70995007):
-        chart.condition(f"snomed {code}", **PROVISIONAL)
+    for coded in ("snomed 49436004", "snomed 397803000", "snomed 70995007"):
+        chart.condition(coded, **PROVISIONAL)
+    for coded in ("icd10 G43.9", "icd10 F20.0", "icd10 M32.9", "icd10 M06.9"):
+        chart.condition(coded, **PROVISIONAL)
     chart.relative("FTH", INFARCT, None)
-    assert (len(assessed(chart).to_confirm), assessed(chart, **US).to_confirm) == (4, [])
+    assert (len(assessed(chart).to_confirm), assessed(chart, **US).to_confirm) == (8, [])
 
 
 def test_a_long_list_to_confirm_says_how_much_is_left_out(nice):
@@ -269,3 +288,81 @@ def test_a_fitted_model_is_less_sure_only_outside_its_data(tmp_path, entered, ca
     slopes = {Input("sbp", False, 138, 135, 170): 0.001, Input("diabetes", True, 0, 0, 1): 0}
     caveats = assessed(typical(), entered, benefit_model=saved(tmp_path, slopes)).benefit.caveats
     assert [caveat in each for each in caveats[2:]] == ([True] if caveat else [])
+
+
+def test_the_card_asks_which_type_of_diabetes_is_right(nice):
+    chart = typical()
+    chart.condition(TYPE1)
+    chart.condition(TYPE2)
+    assert "Which is right?" in sections(nice.cards(chart)[0])["To confirm"][0]
+
+
+def test_an_uncoded_low_egfr_leads_the_card(nice):
+    chart = typical()
+    chart.reading("loinc 33914-3", 50, "mL/min", 1)
+    [card, _] = nice.cards(chart)
+    assert card["summary"].startswith("Confirm kidney disease")
+    assert "eGFR 50 (2024-06-14)" in sections(card)["Advice"][0]
+
+
+def test_the_benefit_card_says_that_it_is_an_estimate_and_lists_only_what_is_known(nice):
+    chart = typical()
+    assert "estimated" not in nice.cards(chart)[1]["summary"]
+    chart.resources.pop()  # the smoking status
+    card = nice.cards(chart)[1]
+    assert "(estimated)" in card["summary"]
+    assert sections(card)["Assumed"] == ["Non-smoker", "Not Black", "Not Hispanic"]
+    assert not re.search("Smoking|Statin", " ".join(sections(card)["From the record"]))
+
+
+def test_prevent_files_only_the_tests_that_it_used_and_cites_its_flags(acc_aha):
+    chart = american()
+    limit = chart.reading("loinc 14959-1", 20, "mg/g")
+    limit["valueQuantity"]["comparator"] = "<"
+    used = [chart.condition(TYPE2), chart.order("text Simvastatin"), chart.order("text Ramipril")]
+    card = acc_aha.cards(chart)[0]
+    [filed] = drafts(card, "RiskAssessment")
+    basis = {each["reference"].partition("/")[2] for each in filed["basis"]}
+    assert basis >= {each["id"] for each in used}
+    assert limit["id"] not in basis
+    assert "albumin" not in " ".join(sections(card)["From the record"])
+
+
+def test_a_driver_that_lowers_the_benefit_says_so(tmp_path):
+    service = Service(benefit_model=saved(tmp_path, {SBP: -0.001}))
+    assert "10 per 1,000 less benefit" in service.cards(typical())[1]["detail"]
+
+
+def test_a_gap_that_could_change_nothing_makes_no_estimate():
+    chart = typical()
+    chart.order("dmd 39732311000001104")  # a code with no name, in none of the lists
+    result = assessed(chart)
+    assert result.gaps
+    assert not (result.risk.estimated or result.benefit.estimated)
+
+
+def test_an_unconfirmed_exclusion_makes_the_benefit_an_estimate():
+    chart = typical()
+    chart.condition("snomed 84114007", **PROVISIONAL)  # heart failure
+    assert assessed(chart).benefit.estimated
+
+
+def test_a_smoker_of_unknown_amount_is_not_said_to_be_a_non_smoker():
+    chart = typical()
+    chart.finding("snomed 77176002", 1)
+    assert assessed(chart).benefit.assumed == ["not Black", "not Hispanic"]
+
+
+def test_an_hba1c_typed_as_a_percentage_is_the_one_recorded_so(acc_aha):
+    chart = american()
+    chart.reading("loinc 4548-4", 9, "%")
+    typed = {"age": 50, "sex": "female", "systolic_bp": 160, "egfr": 90, "smoking": "non"}
+    typed |= {"total_cholesterol": 200, "hdl_cholesterol": 45, "hba1c": 9}
+    page = acc_aha.http.post("/app/calculator", data=typed).text
+    assert f"<b>{assessed(chart, **US).risk.percent:.1f}%</b>" in page
+
+
+def test_a_fitted_models_risk_with_treatment_is_never_negative(tmp_path):
+    benefit = assessed(typical(), benefit_model=saved(tmp_path, risk=0.01)).benefit
+    assert benefit.arr_percent > benefit.standard_percent
+    assert benefit.intensive_percent == 0

@@ -134,11 +134,23 @@ def test_a_missing_test_is_asked_for_and_rules_nobody_out(code, test, months):
     assert f"{months} months" in result.benefit.reasons[0]
 
 
-@pytest.mark.parametrize(("name", "value"), [("systolic_bp", 140), ("diastolic_bp", 80)])
-def test_each_pressure_must_be_within_twelve_months(name, value):
-    chart = without("85354-9")
+@pytest.mark.parametrize(
+    ("entered", "needs"),
+    [
+        ({"systolic_bp": 140, "total_cholesterol": 6}, ["blood pressure"]),
+        ({"diastolic_bp": 80, "total_cholesterol": 6}, ["blood pressure"]),
+        ({"systolic_bp": 140, "diastolic_bp": 80}, ["total and HDL cholesterol"]),
+    ],
+)
+def test_both_halves_of_a_test_must_be_recent(entered, needs):
+    chart = without("85354-9", "2093-3")
     chart.pressure(140, 80, 367)
-    assert assessed(chart, {name: value}).benefit.needs == ["blood pressure"]
+    chart.reading("loinc 2093-3", 6, "mmol/L", 732)
+    assert assessed(chart, entered).benefit.needs == needs
+
+
+def test_a_missing_pressure_leaves_the_framingham_risk_open():
+    assert assessed(without("85354-9"), {"age": 50, "sex": "female", "egfr": 90}).benefit.needs
 
 
 @pytest.mark.parametrize(
@@ -190,6 +202,9 @@ def test_the_risks_on_each_target_match_the_published_equation():
     risks = vector["recomputed"]
     assert result.standard_percent == pytest.approx(100 * risks["cvd_standard"])
     assert result.intensive_percent == pytest.approx(100 * risks["cvd_intensive"])
+    hazards = math.exp(4.343 - 3.812)  # the published centre, and the trial's mean
+    standard, intensive = ((1 - risks[arm]) ** hazards for arm in ("sae_standard", "sae_intensive"))
+    assert result.harm_recentred_percent == pytest.approx(100 * (standard - intensive))
 
 
 @pytest.mark.parametrize(
