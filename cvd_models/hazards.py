@@ -33,6 +33,13 @@ class Transform(msgspec.Struct, forbid_unknown_fields=True):
     power: float = 0
     log: bool = False
 
+    def of(self, values: Floats) -> Floats:
+        return _power_term(values / self.divisor, self.power, self.log)
+
+
+def _power_term(scaled: Floats, power: float | Floats, log: ArrayLike) -> Floats:
+    return scaled**power * np.where(log, np.log(scaled), 1.0)
+
 
 class Constants(msgspec.Struct, forbid_unknown_fields=True):
     survival: float
@@ -63,19 +70,21 @@ class Equation:
 
     def risk(self, inputs: Floats) -> Floats:
         """Probabilities, from a matrix with a row for each input and a column for each person."""
+        relative = np.exp(self.log_relative_hazard(inputs))
+        risk: Floats = -np.expm1(math.log(self.constants.survival) * relative)
+        return risk
+
+    def log_relative_hazard(self, inputs: Floats) -> Floats:
         terms = inputs
         if self.constants.transforms:
             scaled = inputs[self._sources] / self._divisors
-            transformed = scaled**self._powers * np.where(self._logged, np.log(scaled), 1.0)
-            terms = np.concatenate((inputs, transformed))
+            terms = np.concatenate((inputs, _power_term(scaled, self._powers, self._logged)))
         if self.constants.means:
             terms = terms - self._means
         # Unlike BLAS, einsum gives a person the same last digit whoever shares the batch.
         sums = np.einsum("st,tp->sp", self._weights, terms)
-        linear = sums[0] + (terms[self._modifiers] * sums[1:]).sum(axis=0)
-        relative = np.exp(linear - self.constants.centre)
-        risk: Floats = -np.expm1(math.log(self.constants.survival) * relative)
-        return risk
+        linear: Floats = sums[0] + (terms[self._modifiers] * sums[1:]).sum(axis=0)
+        return linear - self.constants.centre
 
 
 class Model:

@@ -11,7 +11,7 @@ from scipy import special
 from cvd_models import qrisk2, qrisk3, site_model
 from cvd_models.hazards import Constants, Equation, Floats, Transform
 from cvd_studies.cohorts.data import FEWEST_FOLLOWED, LAST_YEAR, YEARS, Cohort, followed, recorded
-from cvd_studies.cohorts.polynomials import SIGNIFICANT, best_polynomial, transformed
+from cvd_studies.cohorts.polynomials import SIGNIFICANT, best_polynomial
 from cvd_studies.cohorts.statistics import Figure, cox_slope, pooled
 from cvd_studies.estimates import DAYS_IN_YEAR, Estimate
 from cvd_studies.survival import Cox, cumulative_hazard, fit_cox
@@ -115,7 +115,7 @@ class Derivation:
 
     def recalibrated(self, published: Constants) -> dict[str, Fitted]:
         """Every coefficient times one slope, on a new baseline."""
-        scores = [self._scores(published, each) for each in self.copies]
+        scores = [_scores(published, each) for each in self.copies]
         slope = pooled([cox_slope(self.days, self.event, each) for each in scores])
 
         def scaled(coefficients: dict[str, float]) -> dict[str, float]:
@@ -154,11 +154,8 @@ class Derivation:
             self.transforms |= {f"{name}_{at}": each for at, each in enumerate(chosen, 1)}
 
     def _terms(self, name: str, values: Floats) -> dict[str, Floats]:
-        own = {
-            term: transformed(each, values)
-            for term, each in self.transforms.items()
-            if each.input == name
-        }
+        transforms = self.transforms.items()
+        own = {term: each.of(values) for term, each in transforms if each.input == name}
         return own or {name: values}
 
     def _at(self, name: str, step: float = 0) -> dict[str, float]:
@@ -212,25 +209,22 @@ class Derivation:
             ratios[label] = pooled(fit.contrast(changes)).map(np.exp)
         return self._with_baseline(constants, ratios, notes)
 
-    def _scores(self, constants: Constants, inputs: dict[str, Floats]) -> Floats:
-        """Log relative hazards, by the arithmetic that will serve the table."""
-        rare = 1e-6  # so that no risk rounds to 1
-        equation = Equation(site_model.TERMS, replace(constants, survival=1 - rare))
-        risk = equation.risk(np.array([inputs[name] for name in site_model.TERMS]))
-        scores: Floats = np.log(np.log1p(-risk.clip(1e-300, 1 - 1e-15)) / np.log1p(-rare))
-        return scores
-
     def _with_baseline(
         self, constants: Constants, ratios: dict[str, Estimate], notes: list[str]
     ) -> Fitted:
         ends = DAYS_IN_YEAR * np.arange(1, LAST_YEAR + 1, dtype=float)
         ends = ends[[followed(self.days, end) >= FEWEST_FOLLOWED for end in ends]]
         hazards = [
-            cumulative_hazard(self.days, self.event, np.exp(self._scores(constants, each)), ends)
+            cumulative_hazard(self.days, self.event, np.exp(_scores(constants, each)), ends)
             for each in self.copies
         ]
         survival = np.exp(-np.mean(hazards, axis=0)).tolist()
         return Fitted(replace(constants, survival=survival[YEARS - 1]), survival, ratios, notes)
+
+
+def _scores(constants: Constants, inputs: dict[str, Floats]) -> Floats:
+    """By the arithmetic that will serve the table."""
+    return Equation([*inputs], constants).log_relative_hazard(np.array([*inputs.values()]))
 
 
 def _inputs(cohort: Cohort) -> dict[str, Floats]:

@@ -16,24 +16,15 @@ _DIVISOR = 10
 _BINS = 200
 
 
-def transformed(transform: Transform, values: Floats) -> Floats:
-    scaled = values / transform.divisor
-    result: Floats = scaled**transform.power * (np.log(scaled) if transform.log else 1)
-    return result
-
-
 def best_polynomial(name: str, values: Floats, event: Flags, expected: Floats) -> list[Transform]:
     """None where a straight line will do. `expected` is each person's events but for this input."""
-    bins = np.unique(
-        np.digitize(values, np.linspace(values.min(), values.max(), _BINS)), return_inverse=True
-    )[1]
-    sizes, sums, events, weights = (
-        np.bincount(bins, each).astype(float) for each in (None, values, event, expected)
-    )
-    means, events, weights = (each[weights > 0] for each in (sums / sizes, events, weights))
+    bins = np.digitize(values, np.linspace(values.min(), values.max(), _BINS))
+    totals = np.array([np.bincount(bins, each) for each in (None, values, event, expected)])
+    sizes, sums, events, weights = totals[:, totals[-1] > 0]
+    means = sums / sizes
 
     def deviance(powers: tuple[float, ...]) -> float:
-        terms = np.column_stack([transformed(each, means) for each in _transforms(name, powers)])
+        terms = np.column_stack([each.of(means) for each in _transforms(name, powers)])
         terms = np.linalg.qr(terms - terms.mean(axis=0))[0] * np.sqrt(len(terms))
         model = PoissonRegressor(alpha=1e-9, solver="newton-cholesky", tol=1e-7)
         fitted = model.fit(terms, events / weights, weights).predict(terms) * weights
@@ -46,9 +37,8 @@ def best_polynomial(name: str, values: Floats, event: Flags, expected: Floats) -
     bent, one = min((deviance((power,)), (power,)) for power in _POWERS)
     if special.chdtrc(3, max(0, deviance((1,)) - curved)) >= SIGNIFICANT:
         return []
-    return _transforms(
-        name, one if special.chdtrc(2, max(0, bent - curved)) >= SIGNIFICANT else two
-    )
+    one_will_do = special.chdtrc(2, max(0, bent - curved)) >= SIGNIFICANT
+    return _transforms(name, one if one_will_do else two)
 
 
 def _transforms(name: str, powers: tuple[float, ...]) -> list[Transform]:

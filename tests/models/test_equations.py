@@ -142,5 +142,5 @@ def test_framingham_matches_the_reference_rows():
 def test_ckd_epi_matches_the_reference_rows():
     rows = table("ckd_epi_2021_vectors")
     mg_dl = np.where(rows["unit"] == "mg/dL", rows["creatinine"], rows["creatinine"] / 88.4)
-    rates = ckd_epi.egfr(mg_dl, rows["age"], rows["sex"] == "female")
+    rates = np.vectorize(ckd_epi.egfr)(mg_dl, rows["age"], rows["sex"] == "female")
     assert (abs(rates - rows["egfr"]) <= rows["tolerance"]).all()
