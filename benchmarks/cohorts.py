@@ -21,10 +21,6 @@ ABOUT = About(
 )
 
 
-def _shown(each: Estimate) -> str:
-    return f"{each.value:.2f} ({each.low:.2f} to {each.high:.2f})"
-
-
 def validation() -> Iterator[str]:
     yield from ("| Planted | Slope | Observed over predicted |", "|---|---|---|")
     for planted, options in (
@@ -34,10 +30,7 @@ def validation() -> Iterator[str]:
     ):
         found = study.validate(simulate(SIZE, SEEDS[0], **options), [EQUATIONS["qrisk3"]])
         figures = found.performance["Everyone"].figures
-        yield (
-            f"| {planted} | {_shown(figures['slope'])} | "
-            f"{_shown(figures['observed_over_predicted'])} |"
-        )
+        yield f"| {planted} | {figures['slope']:.2f} | {figures['observed_over_predicted']:.2f} |"
 
 
 def hazard_ratios(cohort: Cohort, seed: int) -> Iterator[tuple[bool, Estimate, float]]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cvd_models.hazards import Floats
 
@@ -12,6 +12,11 @@ Flags = NDArray[np.bool_]
 _TOLERANCE = 1e-5
 _MOST_ROUNDS = 100
 _LARGEST_STEP = 2  # in anyone's log hazard: a longer Newton step can overshoot
+
+
+def cut_at(horizon: float, days: Floats, event: Flags) -> tuple[Floats, Flags]:
+    """Follow-up ends there, so a later event is no event."""
+    return days.clip(max=horizon), event & (days <= horizon)
 
 
 class Curve(NamedTuple):
@@ -46,11 +51,14 @@ class Cox(NamedTuple):
     information: Floats  # the inverse of the coefficients' covariance
     exposure: Floats  # the share of that hazard which each person lived through
 
+    def expected_events(self, design: Floats) -> Floats:
+        return np.exp(design @ self.coefficients) * self.exposure
+
 
 def fit_cox(
-    design: Floats, days: Floats, event: Flags, precision: Floats, start: Floats | None = None
+    design: Floats, days: Floats, event: Flags, precision: ArrayLike, start: Floats | None = None
 ) -> Cox:
-    """Proportional hazards, with a normal prior of that precision on each coefficient.
+    """Proportional hazards, with a normal prior of that precision on each covariate's coefficient.
 
     The design's first column is ones. Times are taken as grouped (Prentice and Gloeckler 1978), so
     that risks stay right however many events share a day. The baseline hazard and the coefficients
@@ -59,6 +67,7 @@ def fit_cox(
     times, counts = np.unique(days[event], return_counts=True)
     passed = times.searchsorted(days, side="right")
     own = passed[event] - 1
+    prior = np.r_[0, np.full(design.shape[1] - 1, precision)]
     coefficients = np.zeros(design.shape[1]) if start is None else start.copy()
     missed = np.full(len(own), 0.5)  # the share of its own step that an event cuts off
     for _ in range(_MOST_ROUNDS):
@@ -68,10 +77,8 @@ def fit_cox(
         lived = np.r_[0, steps.cumsum()][passed]
         lived[event] -= missed * steps[own]
         expected = hazard * lived
-        information = (design.T * expected) @ design + np.diag(precision)
-        step = np.linalg.solve(
-            information, design.T @ (event - expected) - precision * coefficients
-        )
+        information = (design.T * expected) @ design + np.diag(prior)
+        step = np.linalg.solve(information, design.T @ (event - expected) - prior * coefficients)
         moved = np.abs(design @ step).max()
         coefficients += step * _LARGEST_STEP / max(moved, _LARGEST_STEP)
         coefficients[0] += np.log(steps.sum())

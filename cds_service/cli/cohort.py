@@ -82,8 +82,7 @@ def _tell(validation: "Validation", out: Path) -> None:
         ("slope", "Calibration slope"),
         ("observed_over_predicted", "Observed over predicted"),
     ):
-        each = found.figures[name]
-        print(f"  {label} {each.value:.3f} ({each.low:.3f} to {each.high:.3f})")
+        print(f"  {label} {found.figures[name]:.3f}")
     for note in validation.notes:
         print(note)
     if validation.from_qrisk:

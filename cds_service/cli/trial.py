@@ -104,15 +104,13 @@ def fit(
         )
     if evaluation := fit_into(out, study, resamples if report else None, shown):
         c = evaluation.performance.figures["c_for_benefit"]
-        print(f"C-for-benefit {c.value:.3f} ({c.low:.3f} to {c.high:.3f}). Read {out / REPORT}")
+        print(f"C-for-benefit {c:.3f}. Read {out / REPORT}")
     print(f"Saved the model in {out}")
     if study.estimator(learner).restricted:
         print("It holds values of single participants: keep it as restricted data.")
     if table.simulated or not study.data.origin:
-        print(
-            "The service will refuse it: "
-            f"{'its data are simulated' if table.simulated else 'no --origin was given'}."
-        )
+        reason = "its data are simulated" if table.simulated else "no --origin was given"
+        print(f"The service will refuse it: {reason}.")
 
 
 @trial.command()

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from msgspec.structs import astuple
 
 from cvd_studies.estimates import Estimate
 
@@ -35,9 +36,8 @@ class Plots(dict[str, str]):
         with matplotlib.rc_context(_STYLE):
             figure = Figure((8, height), layout="constrained")
             yield list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
-            figure.savefig(
-                image := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
-            )
+            image = io.BytesIO()
+            figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
         self[name] = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
     @contextmanager
@@ -57,8 +57,6 @@ class Plots(dict[str, str]):
 def plot_estimates(
     panel: Any, places: Sequence[float], estimates: Sequence[Estimate], colour: str, **style: Any
 ) -> None:
-    values, lows, highs = zip(
-        *((each.value, each.low, each.high) for each in estimates), strict=True
-    )
+    values, lows, highs = zip(*map(astuple, estimates), strict=True)
     panel.vlines(places, lows, highs, colour, linewidth=1)
     panel.plot(places, values, "o", color=colour, **style)

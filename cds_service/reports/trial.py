@@ -65,12 +65,8 @@ def _baseline_risk(plots: Plots, scores: Mapping[str, Mapping[str, Sequence[Deci
 def _importance(plots: Plots, influences: Sequence[Influence]) -> None:
     with plots.draw("importance", height=0.7 + 0.2 * len(influences)) as [panel]:
         names = [each.name[:30] for each in influences]
-        panel.barh(
-            range(len(names)),
-            [each.importance for each in influences],
-            color=BLUE,
-            tick_label=names,
-        )
+        sizes = [each.importance for each in influences]
+        panel.barh(range(len(names)), sizes, color=BLUE, tick_label=names)
         panel.invert_yaxis()
         panel.set(xlabel="Change in predicted benefit when shuffled, points", xlim=(0, None))
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cds_service.studies.folders import METRICS, REPORT, check_folder, publishing, write_json
@@ -27,11 +26,8 @@ def study_of(file: TrialFile, learner: str, years: float, origin: str | None, se
         treated=int(trial.treated.sum()),
         events=int(trial.event.sum()),
     )
-    parts = {name: np.equal(file.trials, name) for name in sorted(set(file.trials))}
     truth = file.truth if years == YEARS else None  # it holds for the simulator's period only
-    return Study(
-        trial, file.names, data, learner, years, seed, parts if len(parts) > 1 else {}, truth
-    )
+    return Study(trial, file.names, data, learner, years, seed, file.parts, truth)
 
 
 def fit_into(

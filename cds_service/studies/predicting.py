@@ -34,9 +34,8 @@ def predict_file(model: TrialModel, source: Path, out: Path) -> tuple[int, int]:
     columns: dict[str, Sequence[object]] = {"id": ids} if ids else {}
     columns["arr_percent"] = (100 * benefit).tolist()
     if interval:
-        columns["arr_low_percent"], columns["arr_high_percent"] = np.multiply(
-            100, interval
-        ).tolist()
+        columns["arr_low_percent"] = (100 * interval[0]).tolist()
+        columns["arr_high_percent"] = (100 * interval[1]).tolist()
     columns["outside_trial"] = [" ".join(compress(names, row)) for row in outside.tolist()]
     if model.description.data.simulated:
         columns[SIMULATED] = [1] * len(people)

@@ -1,7 +1,7 @@
 """Trial files, and files of people to predict for."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from cds_service.studies.numbers import Cells, sha256_of
 from cvd_models.basu2017 import INPUTS
 from cvd_models.hazards import Floats
 from cvd_models.trial_model import Input
+from cvd_studies.survival import Flags
 from cvd_studies.trials.data import OUTCOME, TRUTH
 from valuesets.errors import BadInput
 from valuesets.tables import Table
@@ -34,7 +35,7 @@ class TrialFile(NamedTuple):
     ids: list[str]  # the columns left out as such
     people: Floats
     outcomes: Floats
-    trials: Sequence[str]  # which one each person was in, if several were pooled
+    parts: dict[str, Flags]  # who was in each trial, if several were pooled
     truth: Floats | None
     simulated: bool
     sha256: str
@@ -68,16 +69,16 @@ def read_trial(
     whole = ~np.isnan(matrix).any(axis=1)
     if not whole.any():
         raise BadInput(f"{path} has no complete row")
+    parts = {name: rows[whole] for name, rows in _trials(cells, wanted) if rows[whole].any()}
+    marked = SIMULATED in cells.text and bool(cells.numbers([SIMULATED]).any())
     return TrialFile(
         names=names,
         ids=ids,
         people=matrix[whole, len(OUTCOME) :],
         outcomes=matrix[whole, : len(OUTCOME)],
-        trials=np.compress(whole, _trials(cells, wanted)).tolist(),
+        parts=parts if len(parts) > 1 else {},
         truth=cells.numbers([TRUTH])[whole, 0] / 100 if TRUTH in cells.text else None,
-        simulated=TRUTH in cells.text
-        or any(map(_A_TRUTH.fullmatch, others))
-        or (SIMULATED in cells.text and bool(cells.numbers([SIMULATED]).any())),
+        simulated=marked or any(map(_A_TRUTH.fullmatch, cells.text)),
         sha256=sha256_of(path),
         dropped=int(np.count_nonzero(~whole)),
     )
@@ -98,19 +99,16 @@ def _is_id(name: str, cells: Sequence[str]) -> bool:
     )
 
 
-def _trials(cells: Cells, wanted: set[str]) -> Sequence[str]:
+def _trials(cells: Cells, wanted: set[str]) -> Iterator[tuple[str, Flags]]:
     """In the pooled blood pressure trials, diabetes tells one from the other."""
     if TRIAL in wanted:
-        if len(set(cells.text[TRIAL])) > _MOST_TRIALS:
+        if len(names := sorted(set(cells.text[TRIAL]))) > _MOST_TRIALS:
             raise BadInput(f"{cells.table.path}: column {TRIAL} names over {_MOST_TRIALS} trials")
-        return cells.text[TRIAL]
-    if wanted >= set(INPUTS):
+        yield from ((name, np.array(cells.text[TRIAL], object) == name) for name in names)
+    elif wanted >= set(INPUTS):
         diabetes = cells.numbers(["diabetes"])[:, 0] == 1
-        return [
-            "Diabetes (as in ACCORD-BP)" if each else "No diabetes (as in SPRINT)"
-            for each in diabetes
-        ]
-    return [""] * len(cells.lines)
+        yield "Diabetes (as in ACCORD-BP)", diabetes
+        yield "No diabetes (as in SPRINT)", ~diabetes
 
 
 def read_people(path: Path, inputs: Sequence[Input]) -> tuple[Floats, Sequence[str] | None]:

@@ -1,6 +1,6 @@
 """A cohort as columns. A blank is NaN, or "" in a column of words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,10 @@ FEWEST_FOLLOWED = 20  # to the horizon
 
 def take(cohort: Cohort, rows: NDArray[Any]) -> Cohort:
     return {name: column[rows] for name, column in cohort.items()}
+
+
+def clipped(cohort: Cohort, limits: Mapping[str, tuple[float, float]]) -> Cohort:
+    return cohort | {name: cohort[name].clip(*limits[name]) for name in limits if name in cohort}
 
 
 def predictors(cohort: Cohort) -> list[str]:

@@ -10,11 +10,19 @@ from scipy import special
 
 from cvd_models import qrisk2, qrisk3, site_model
 from cvd_models.hazards import Constants, Equation, Floats, Transform
-from cvd_studies.cohorts.data import FEWEST_FOLLOWED, LAST_YEAR, YEARS, Cohort, followed, recorded
+from cvd_studies.cohorts.data import (
+    FEWEST_FOLLOWED,
+    LAST_YEAR,
+    YEARS,
+    Cohort,
+    clipped,
+    followed,
+    recorded,
+)
 from cvd_studies.cohorts.polynomials import SIGNIFICANT, best_polynomial
 from cvd_studies.cohorts.statistics import Figure, cox_slope, pooled
 from cvd_studies.estimates import DAYS_IN_YEAR, Estimate
-from cvd_studies.survival import Cox, cumulative_hazard, fit_cox
+from cvd_studies.survival import Cox, cumulative_hazard, cut_at, fit_cox
 
 _VARIABILITY = "systolic_bp_sd"
 _NEW = [name for name in site_model.TERMS if name not in (*qrisk2.MODEL.inputs, _VARIABILITY)]
@@ -26,7 +34,7 @@ _CURVED = ("age", "bmi", "cholesterol_hdl_ratio", "systolic_bp")
 # A measurement's hazard ratio is for a step of this size, or of 1.
 _STEPS = {"townsend": 5, "systolic_bp": 10, _VARIABILITY: 10, "age": 10, "bmi": 5}
 _FEWEST_FOR_A_TERM, _FEWEST_FOR_AN_INTERACTION = 5, 20  # events among those who have the factor
-_WORTH_KEEPING = (0.9, 1.1)
+_SLIGHT = (0.9, 1.1)  # hazard ratios that are not worth a new term
 
 
 class Fitted(msgspec.Struct):
@@ -47,12 +55,8 @@ class _Fit(NamedTuple):
 
     def p_value(self, name: str, by_age: bool) -> float:
         """Wald's test on Rubin's total covariance."""
-        at = [
-            place
-            for place, (term, age) in enumerate(self.terms)
-            if term == name and bool(age) == by_age
-        ]
-        if not at:
+        at = np.flatnonzero([term == name and bool(age) == by_age for term, age in self.terms])
+        if not len(at):
             return 1
         own, count = self.coefficients[:, at], len(self.coefficients)
         mean = own.mean(axis=0)
@@ -65,8 +69,7 @@ class Derivation:
     """`cohort` has its blanks, and `imputed` are its complete copies."""
 
     def __init__(self, cohort: Cohort, imputed: Iterable[Cohort]) -> None:
-        self.days = cohort["days"].clip(max=LAST_YEAR * DAYS_IN_YEAR)
-        self.event = cohort["event"] & (cohort["days"] <= self.days)
+        self.days, self.event = cut_at(LAST_YEAR * DAYS_IN_YEAR, cohort["days"], cohort["event"])
         self.copies = [_inputs(each) for each in imputed]
         self._recorded = {name: recorded(cohort[name]) for name in _CURVED}
         self.means = {
@@ -76,41 +79,35 @@ class Derivation:
         self.transforms: dict[str, Transform] = {}
 
     def models(self) -> dict[str, Fitted]:
-        usable = self._supported(site_model.TERMS, _FEWEST_FOR_A_TERM)
+        usable = self._supported(_FEWEST_FOR_A_TERM)
+        common = self._supported(_FEWEST_FOR_AN_INTERACTION)
         self._choose_polynomials(usable)
         old = [name for name in usable if name in qrisk2.MODEL.inputs]
-        by_age = self._supported(
-            [name for name in old if name in _BY_AGE], _FEWEST_FOR_AN_INTERACTION
-        )
+        by_age = [name for name in old if name in _BY_AGE and name in common]
         candidates = [name for name in usable if name in _NEW]
         full = self._fit(old + candidates, by_age)
-        ratios = {
-            name: float(np.exp(pooled(full.contrast({name: 1})).value)) for name in candidates
-        }
-        new = [
-            name
-            for name, ratio in ratios.items()
-            if not _WORTH_KEEPING[0] <= ratio <= _WORTH_KEEPING[1]
-            and full.p_value(name, False) < SIGNIFICANT
-        ]
-        tried = self._fit(old + new, by_age + self._supported(new, _FEWEST_FOR_AN_INTERACTION))
+        new, dropped = [], []
+        for name in candidates:
+            ratio = np.exp(pooled(full.contrast({name: 1})).value)
+            slight = _SLIGHT[0] <= ratio <= _SLIGHT[1]
+            if not slight and full.p_value(name, False) < SIGNIFICANT:
+                new.append(name)
+            else:
+                dropped.append(
+                    f"{name} did not meet the inclusion rule (hazard ratio {ratio:.2f})."
+                )
+        tried = self._fit(old + new, by_age + [name for name in new if name in common])
         more_by_age = by_age + [name for name in new if tried.p_value(name, True) < SIGNIFICANT]
         notes = [
             f"{name} has too few events, or does not vary, so the model gives it no weight."
             for name in site_model.TERMS
             if name not in usable
         ]
-        dropped = [
-            f"{name} did not meet the inclusion rule (hazard ratio {ratios[name]:.2f})."
-            for name in ratios
-            if name not in new
-        ]
+        variability = [_VARIABILITY] if _VARIABILITY in usable else []
         return {
             "A": self._finish(old, by_age, notes),
             "B": self._finish(old + new, more_by_age, notes + dropped),
-            "C": self._finish(
-                old + new + [_VARIABILITY] * (_VARIABILITY in usable), more_by_age, notes + dropped
-            ),
+            "C": self._finish(old + new + variability, more_by_age, notes + dropped),
         }
 
     def recalibrated(self, published: Constants) -> dict[str, Fitted]:
@@ -126,20 +123,15 @@ class Derivation:
             coefficients=scaled(published.coefficients),
             interactions={name: scaled(each) for name, each in published.interactions.items()},
         )
-        note = (
-            f"Every coefficient was multiplied by {slope.value:.3f} "
-            f"({slope.low:.3f} to {slope.high:.3f})."
-        )
+        note = f"Every coefficient was multiplied by {slope:.3f}."
         return {"recalibrated": self._with_baseline(constants, {}, [note])}
 
-    def _supported(self, names: Iterable[str], events: int) -> list[str]:
-        """Those that vary and, if they are flags, are set for enough people with an event."""
-        inputs = self.copies[0]
+    def _supported(self, events: int) -> list[str]:
+        """The terms that vary and, if they are flags, are set for enough people with an event."""
         return [
             name
-            for name in names
-            if np.ptp(inputs[name])
-            and (name in self.means or inputs[name][self.event].sum() >= events)
+            for name, values in self.copies[0].items()
+            if np.ptp(values) and (name in self.means or values[self.event].sum() >= events)
         ]
 
     def _choose_polynomials(self, names: list[str]) -> None:
@@ -170,8 +162,7 @@ class Derivation:
         scale = design[:, 1:].std(axis=0) + 1e-12
         design[:, 1:] -= design[:, 1:].mean(axis=0)
         design[:, 1:] /= scale
-        precision = np.r_[0, np.full(len(scale), 1e-3)]
-        return fit_cox(design, self.days, self.event, precision, start), design, scale
+        return fit_cox(design, self.days, self.event, 1e-3, start), design, scale
 
     def _fit(self, names: Sequence[str], by_age: Sequence[str]) -> _Fit:
         terms = [(term, "") for name in names for term in self._at(name)]
@@ -185,9 +176,8 @@ class Derivation:
                 for name in {*names, "age"}
                 for term, values in self._terms(name, inputs[name]).items()
             }
-            cox, _, scale = self._cox(
-                [centred[term] * centred.get(age, 1) for term, age in terms], start
-            )
+            columns = [centred[term] * centred.get(age, 1) for term, age in terms]
+            cox, _, scale = self._cox(columns, start)
             start = cox.coefficients
             coefficients.append(start[1:] / scale)
             covariances.append(np.linalg.inv(cox.information)[1:, 1:] / np.outer(scale, scale))
@@ -229,9 +219,5 @@ def _scores(constants: Constants, inputs: dict[str, Floats]) -> Floats:
 
 def _inputs(cohort: Cohort) -> dict[str, Floats]:
     """Within the limits that the service will apply."""
-    columns = site_model.terms_of(cohort)
-    unlimited = (-np.inf, np.inf)
-    return {
-        name: np.asarray(columns[name], float).clip(*qrisk3.LIMITS.get(name, unlimited))
-        for name in site_model.TERMS
-    }
+    columns = site_model.terms_of(clipped(cohort, qrisk3.LIMITS))
+    return {name: np.asarray(columns[name], float) for name in site_model.TERMS}

@@ -8,7 +8,7 @@ import numpy as np
 from cvd_models import framingham, pooled_cohort, prevent, qrisk2, qrisk3, site_model
 from cvd_models.hazards import Floats
 from cvd_models.site_model import SiteModel
-from cvd_studies.cohorts.data import Cohort
+from cvd_studies.cohorts.data import Cohort, clipped
 
 _SMOKERS = ("light", "moderate", "heavy")
 _US_INPUTS = (
@@ -28,12 +28,7 @@ class Equation(NamedTuple):
 
     def risk_percent(self, cohort: Cohort) -> Floats:
         """Over ten years, with values beyond the equation's limits taken at them."""
-        within = {
-            name: cohort[name].clip(*limits)
-            for name, limits in self.limits.items()
-            if name in cohort
-        }
-        return self.function(cohort | within)
+        return self.function(clipped(cohort, self.limits))
 
 
 def of_site(model: SiteModel) -> Equation:

@@ -28,13 +28,12 @@ Rows = NDArray[np.intp]
 def impute(cohort: Cohort, seed: int) -> Iterator[Cohort]:
     """IMPUTATIONS complete copies, which share the columns that had no blank."""
     blank = [name for name in predictors(cohort) if not recorded(cohort[name]).all()]
+    if not blank:
+        yield cohort
+        return
     chance = np.random.default_rng(seed)
-    chains = [
-        (rows, _Chain(take(cohort, rows), blank, SEXES[sex]))
-        for sex, rows in by_sex(cohort)
-        if blank
-    ]
-    for _ in range(IMPUTATIONS if blank else 1):
+    chains = [(rows, _Chain(take(cohort, rows), blank, SEXES[sex])) for sex, rows in by_sex(cohort)]
+    for _ in range(IMPUTATIONS):
         filled = {
             name: cohort[name].astype(_SMOKING.dtype if name == "smoking" else float)
             for name in blank
@@ -57,27 +56,21 @@ class _Chain:
         self.values = {name: cohort[name] for name in blank}
         if "smoking" in blank:
             self.values["smoking"] = (cohort["smoking"][:, None] == _SMOKING).argmax(axis=1)
-        fixed = _fixed_predictors(
-            {name: column for name, column in cohort.items() if name not in blank}
-        )
+        fixed = _fixed_predictors({name: cohort[name] for name in cohort if name not in blank})
         widths = [len(_SMOKING) - 1 if name == "smoking" else 1 for name in blank]
-        ends = fixed.shape[1] + np.cumsum(widths)
-        self.columns = {
-            name: slice(end - width, end)
-            for name, width, end in zip(blank, widths, ends, strict=True)
-        }
         self.design = np.hstack((fixed, np.zeros((len(fixed), sum(widths)))))
+        views = np.hsplit(self.design, np.cumsum([fixed.shape[1], *widths]))
+        self.columns = dict(zip(blank, views[1:-1], strict=True))
 
     def draw(self, chance: np.random.Generator) -> Cohort:
         values = {name: column.copy() for name, column in self.values.items()}
         for name, column in values.items():
-            column[self.unknown[name]] = chance.choice(
-                column[self.known[name]], len(self.unknown[name])
-            )
-            self.design[:, self.columns[name]] = _encoded(name, column)
+            known, unknown = self.known[name], self.unknown[name]
+            column[unknown] = chance.choice(column[known], len(unknown))
+            self.columns[name][:] = _encoded(name, column)
         for name in [name for name in values if len(self.unknown[name])] * _ROUNDS:
             column, known, unknown = values[name], self.known[name], self.unknown[name]
-            self.design[:, self.columns[name]] = 0  # it must not predict itself
+            self.columns[name][:] = 0  # it must not predict itself
             if name == "smoking":
                 column[unknown] = 0
                 for low, above, high in _SMOKING_CHOICES:
@@ -88,11 +81,10 @@ class _Chain:
             else:
                 donors = self._match(_encoded(name, column)[:, 0], known, unknown, chance)
                 column[unknown] = column[donors]
-            self.design[:, self.columns[name]] = _encoded(name, column)
-        return {
-            name: _SMOKING[column] if name == "smoking" else column
-            for name, column in values.items()
-        }
+            self.columns[name][:] = _encoded(name, column)
+        if "smoking" in values:
+            values["smoking"] = _SMOKING[values["smoking"]]
+        return values
 
     def _match(
         self, target: NDArray[Any], givers: Rows, takers: Rows, chance: np.random.Generator
@@ -144,17 +136,11 @@ def _fixed_predictors(complete: Cohort) -> Floats:
     """The other predictors and the outcome (White and Royston 2009), each also by age."""
     days, event = complete["days"], complete["event"]
     age = _encoded("age", complete["age"])
-    design = np.hstack(
-        (
-            np.ones_like(age),
-            age**2,
-            *(_encoded(name, complete[name]) for name in predictors(complete)),
-        )
-    )
+    others = (_encoded(name, complete[name]) for name in predictors(complete))
+    design = np.hstack((np.ones_like(age), age**2, *others))
     outcome = [event, cumulative_hazard(days, event, np.ones(len(days)), days)]
     if event.any():
         # Risk differs so much by age that the crude hazard alone would weaken every imputed effect.
-        cox = fit_cox(design, days, event, np.r_[0, np.full(design.shape[1] - 1, 10.0)])
-        outcome.append(np.exp(design @ cox.coefficients) * cox.exposure)
+        outcome.append(fit_cox(design, days, event, precision=10).expected_events(design))
     outcomes = np.column_stack(outcome)
     return np.hstack((design, outcomes, outcomes * age))

@@ -18,6 +18,7 @@ from cvd_studies.cohorts.data import (
 )
 from cvd_studies.cohorts.equations import Equation
 from cvd_studies.cohorts.imputation import FEWEST_RECORDED
+from cvd_studies.survival import cut_at
 
 _AS_ON_A_CARD = {
     "townsend": dict.fromkeys(SEXES, 0),
@@ -41,10 +42,11 @@ def eligible(cohort: Cohort, equations: Sequence[Equation], notes: list[str]) ->
 def _without_late_events(cohort: Cohort) -> Cohort:
     """Events after all others were censored, short of the horizon, would make the risk 100%."""
     free = np.sort(cohort["days"][~cohort["event"]])
-    days, end = cohort["days"], free[-FEWEST_FOLLOWED:].min(initial=HORIZON)
-    if end == HORIZON or followed(days) < FEWEST_FOLLOWED:
+    end = free[-FEWEST_FOLLOWED:].min(initial=HORIZON)
+    if end == HORIZON or followed(cohort["days"]) < FEWEST_FOLLOWED:
         return cohort
-    return cohort | {"days": days.clip(max=end), "event": cohort["event"] & (days <= end)}
+    days, event = cut_at(end, cohort["days"], cohort["event"])
+    return cohort | {"days": days, "event": event}
 
 
 def with_assumptions(cohort: Cohort, notes: list[str]) -> Cohort:

@@ -63,14 +63,9 @@ def derive(
         for method, fitted in own.items():
             models.setdefault(method, {})[sex] = fitted
         weighted = [*own.values()][-1].constants.coefficients
-        if lost := [
-            name
-            for name in qrisk3.FLAGS
-            if published.coefficients.get(name) and name not in weighted
-        ]:
-            notes.append(
-                f"{SEXES[sex]}: unlike QRISK3, the model gives no weight to {', '.join(lost)}."
-            )
+        flags = [name for name in qrisk3.FLAGS if published.coefficients.get(name)]
+        if lost := ", ".join(name for name in flags if name not in weighted):
+            notes.append(f"{SEXES[sex]}: unlike QRISK3, the model gives no weight to {lost}.")
     people, events = len(training["days"]), int(training["event"].sum())
     about = replace(about, people=people, events=events, from_qrisk=recalibrate)
     tables = {method: _table(replace(about, method=method), own) for method, own in models.items()}
@@ -105,13 +100,11 @@ def _table(about: About, by_sex: dict[str, Fitted]) -> dict[str, Any]:
 
 def equations_of(derived: Derived) -> list[Equation]:
     """The model to use, then its simpler forms, then QRISK3."""
-    try:
-        models = {
-            name: of_site(SiteModel(table)) for name, table in reversed(derived.tables.items())
-        }
-    except ValueError as error:
-        raise Unusable(f"the fitted model is unsound: {error}") from None
-    return [
-        *(each._replace(title=f"{each.title} ({name})", note="") for name, each in models.items()),
-        EQUATIONS["qrisk3"],
-    ]
+    equations = []
+    for method, table in reversed(derived.tables.items()):
+        try:
+            own = of_site(SiteModel(table))
+        except ValueError as error:
+            raise Unusable(f"the fitted model is unsound: {error}") from None
+        equations.append(own._replace(title=f"{own.title} ({method})", note=""))
+    return [*equations, EQUATIONS["qrisk3"]]

@@ -70,7 +70,7 @@ def _share_below(values: Counts, lengths: Counts, limits: Counts) -> Floats:
 
 def cox_slope(days: Floats, event: Flags, score: Floats) -> Figure:
     design = np.array([np.ones(len(score)), score - score.mean()]).T  # quicker by columns
-    cox = fit_cox(design, days, event, np.array([0, 1e-6]))
+    cox = fit_cox(design, days, event, precision=1e-6)
     return Figure(float(cox.coefficients[1]), float(np.linalg.inv(cox.information)[1, 1]))
 
 
@@ -107,9 +107,12 @@ def rubin(figures: Sequence[Figure]) -> tuple[Figure, float]:
 
 
 def pooled(figures: Sequence[Figure]) -> Estimate:
-    (value, variance), freedom = rubin(figures)
-    margin = float(special.stdtrit(min(freedom, 1e9), 0.975) * np.sqrt(variance))
-    return Estimate(value, value - margin, value + margin)
+    return _interval(*rubin(figures))
+
+
+def _interval(figure: Figure, freedom: float = np.inf) -> Estimate:
+    margin = float(special.stdtrit(min(freedom, 1e9), 0.975) * np.sqrt(figure.variance))
+    return Estimate(figure.value, figure.value - margin, figure.value + margin)
 
 
 class Synthesis(msgspec.Struct):
@@ -126,9 +129,8 @@ def random_effects(figures: Sequence[Figure]) -> Synthesis:
     between = max(0, (q - freedom) / (weights.sum() - weights @ weights / weights.sum()))
     weights = 1 / (variances + between)
     mean, variance = float(np.average(values, weights=weights)), 1 / weights.sum()
-    margin = float(special.stdtrit(freedom - 1, 0.975) * np.sqrt(variance + between))
     return Synthesis(
-        pooled([Figure(mean, variance)]),
-        Estimate(mean, mean - margin, mean + margin),
+        _interval(Figure(mean, variance)),
+        _interval(Figure(mean, variance + between), freedom - 1),
         float(max(0, 1 - freedom / q)) if q else 0,
     )

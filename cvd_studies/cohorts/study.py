@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 
 from cvd_studies.cohorts import description, validation
 from cvd_studies.cohorts.data import Cohort
@@ -46,14 +47,12 @@ def validate(
     ]
     judge, *rivals = (Judge.of(cohort, own) for own in zip(*risks, strict=True))
     others = {each.title: rival for each, rival in zip(equations[1:], rivals, strict=True)}
-    main = validation.main_groups(cohort)
-    sexes = {name: rows for name, rows in main.items() if name != EVERYONE}
-    groups = dict(validation.within_sexes(cohort, validation.subgroups(cohort)))
-    judged = {
-        name: judge.performance((main | groups)[name])
-        for name in progress([*main, *groups], "Judging")
-    }
-    plotted = sexes | dict(validation.within_sexes(cohort, validation.age_bands(cohort)))
+    sexes = validation.sexes(cohort)
+    main = {EVERYONE: np.ones(len(cohort["days"]), bool)} | sexes
+    groups = validation.within(sexes, validation.subgroups(cohort))
+    every = main | groups
+    judged = {name: judge.performance(every[name]) for name in progress(every, "Judging")}
+    plotted = sexes | validation.within(sexes, validation.age_bands(cohort))
     return Validation(
         model=equations[0].title,
         imputations=len(risks),

@@ -1,6 +1,6 @@
 """How well an equation sorts and predicts a cohort, combined over imputations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -21,13 +21,12 @@ from cvd_studies.cohorts.data import (
 )
 from cvd_studies.cohorts.statistics import Figure, Synthesis, pooled
 from cvd_studies.estimates import Estimate
-from cvd_studies.survival import Flags, kaplan_meier
+from cvd_studies.survival import Flags, cut_at, kaplan_meier
 
 EVERYONE = "Everyone"
 
 _AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, 200)}
 _FEWEST_IN_PRACTICE = 10  # events
-_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 class Performance(msgspec.Struct):
@@ -66,39 +65,27 @@ class Judge(NamedTuple):
 
     @classmethod
     def of(cls, cohort: Cohort, risks: Sequence[Floats]) -> "Judge":
-        days = cohort["days"]
-        return cls(
-            cohort, days.clip(max=HORIZON), cohort["event"] & (days <= HORIZON), np.array(risks)
-        )
+        return cls(cohort, *cut_at(HORIZON, cohort["days"], cohort["event"]), np.array(risks))
 
     def performance(self, rows: Flags) -> Performance:
         members = np.flatnonzero(rows)
-        found = Performance(
-            len(members), int(self.event[members].sum()), too_little(self.cohort, rows)
-        )
+        found = Performance(len(members), int(self.event[members].sum()))
+        found.message = too_little(self.cohort, rows)
         if found.message:
             return found
         members = members[self.days[members].argsort()]  # every statistic is then quicker
-        days, event, risks = (
-            self.days[members],
-            self.event[members],
-            self.risks.take(members, axis=1),
-        )
-        c, d, slope = (
-            pooled([statistic(days, event, risk) for risk in risks])
-            for statistic in (
-                statistics.harrells_c,
-                statistics.roystons_d,
-                statistics.calibration_slope,
-            )
-        )
+        days, event = self.days[members], self.event[members]
+        risks = self.risks.take(members, axis=1)
+        c = pooled([statistics.harrells_c(days, event, risk) for risk in risks])
+        d = pooled([statistics.roystons_d(days, event, risk) for risk in risks])
+        slope = pooled([statistics.calibration_slope(days, event, risk) for risk in risks])
         observed, predicted = self._observed([members]), float(risks.mean())
         found.figures = {
             "c": c,
             "d": d,
             "r_squared": d.map(statistics.explained_variation),
             "slope": slope,
-            "predicted_percent": Estimate(predicted, np.nan, np.nan),
+            "predicted_percent": Estimate(predicted),
             "observed_percent": observed,
             "observed_over_predicted": observed.map(lambda percent: percent / predicted),
         }
@@ -107,7 +94,7 @@ class Judge(NamedTuple):
     def _observed(self, groups: Sequence[np.ndarray]) -> Estimate:
         """Kaplan-Meier risk at ten years, of a group as each imputation has it."""
         if (fewest := min(followed(self.days[rows]) for rows in groups)) < FEWEST_FOLLOWED:
-            return _UNKNOWN
+            return Estimate(np.nan)
         curves = [kaplan_meier(self.days[rows], self.event[rows], HORIZON) for rows in groups]
         if not any(each.risk for each in curves):  # no events is not certainty of none
             return Estimate(0, 0, 100 * (1 - 0.025 ** (1 / fewest)))
@@ -137,10 +124,8 @@ class Judge(NamedTuple):
         each, logits = [], []
         for name, own in zip(names.tolist(), np.split(members, starts)[1:], strict=True):
             if (events := int(self.event[own].sum())) >= _FEWEST_IN_PRACTICE:
-                figures = [
-                    statistics.harrells_c(self.days[own], self.event[own], risk)
-                    for risk in self.risks[:, own]
-                ]
+                days, event = self.days[own], self.event[own]
+                figures = [statistics.harrells_c(days, event, risk) for risk in self.risks[:, own]]
                 (c, variance), _ = statistics.rubin(figures)
                 if 0 < c < 1 and variance > 0:
                     each.append(Practice(name, events, c, variance))
@@ -168,17 +153,13 @@ class Judge(NamedTuple):
         }
 
 
-def main_groups(cohort: Cohort) -> dict[str, Flags]:
-    return {EVERYONE: np.ones(len(cohort["days"]), bool)} | {
-        SEXES[sex]: rows for sex, rows in by_sex(cohort)
-    }
+def sexes(cohort: Cohort) -> dict[str, Flags]:
+    return {SEXES[sex]: rows for sex, rows in by_sex(cohort)}
 
 
 def age_bands(cohort: Cohort) -> dict[str, Flags]:
-    return {
-        name: (cohort["age"] >= low) & (cohort["age"] < high)
-        for name, (low, high) in _AGE_BANDS.items()
-    }
+    age = cohort["age"]
+    return {name: (age >= low) & (age < high) for name, (low, high) in _AGE_BANDS.items()}
 
 
 def subgroups(cohort: Cohort) -> dict[str, Flags]:
@@ -188,10 +169,10 @@ def subgroups(cohort: Cohort) -> dict[str, Flags]:
     return groups | {name: cohort[name] == 1 for name in qrisk3.FLAGS if name in cohort}
 
 
-def within_sexes(cohort: Cohort, groups: Mapping[str, Flags]) -> Iterator[tuple[str, Flags]]:
-    for sex, of_sex in by_sex(cohort):
-        yield from (
-            (f"{SEXES[sex]}, {name}", of_sex & rows)
-            for name, rows in groups.items()
-            if (of_sex & rows).any()
-        )
+def within(sexes: Mapping[str, Flags], groups: Mapping[str, Flags]) -> dict[str, Flags]:
+    return {
+        f"{who}, {name}": both
+        for who, of_sex in sexes.items()
+        for name, rows in groups.items()
+        if (both := of_sex & rows).any()
+    }

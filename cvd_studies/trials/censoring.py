@@ -4,7 +4,7 @@ import numpy as np
 
 from cvd_models.hazards import Floats
 from cvd_studies.survival import fit_cox
-from cvd_studies.trials.data import Trial, standardised
+from cvd_studies.trials.data import Trial
 
 _LARGEST_WEIGHT = 50
 
@@ -17,9 +17,8 @@ def censoring_weights(trial: Trial) -> Floats:
     left = ~trial.known
     if not left.any():
         return np.ones(trial.size)
-    design: Floats = np.c_[standardised(trial.people).design(trial.people), trial.treated]
+    design: Floats = np.c_[trial.standardised()[0].design, trial.treated]
     # An event is seen on the day of leaving, so it precedes that day's censoring.
     days = np.where(trial.event, np.nextafter(trial.days, -1), trial.days)
-    cox = fit_cox(design, days, left, np.r_[0, np.ones(design.shape[1] - 1)])
-    hazard = np.exp(design @ cox.coefficients) * cox.exposure
+    hazard = fit_cox(design, days, left, precision=1).expected_events(design)
     return np.where(left, 0, np.exp(hazard.clip(max=np.log(_LARGEST_WEIGHT))))

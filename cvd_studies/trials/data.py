@@ -12,7 +12,7 @@ from cvd_models.errors import Unusable
 from cvd_models.hazards import Floats
 from cvd_models.trial_model import MOST_YEARS, Input
 from cvd_studies.estimates import DAYS_IN_YEAR
-from cvd_studies.survival import Flags
+from cvd_studies.survival import Flags, cut_at
 
 OUTCOME = ("treated", "days", "event")
 TRUTH = "true_arr_percent"  # a simulation's column for each person's real benefit
@@ -43,9 +43,7 @@ class Trial(NamedTuple):
         if not (days >= 0).all():
             raise Unusable("days must not be negative")
         horizon = round(years * DAYS_IN_YEAR, 6)
-        return cls(
-            people, treated == 1, days.clip(max=horizon), (event == 1) & (days <= horizon), horizon
-        )
+        return cls(people, treated == 1, *cut_at(horizon, days, event == 1), horizon)
 
     @property
     def size(self) -> int:
@@ -55,6 +53,15 @@ class Trial(NamedTuple):
     def known(self) -> Flags:
         """Whose outcome is known. Days are counted whole, so day 1,095 completes three years."""
         return self.event | (self.days >= math.floor(self.horizon))
+
+    @property
+    def design(self) -> Floats:
+        """A column of ones, then the covariates."""
+        return np.column_stack((np.ones(self.size), self.people))
+
+    def standardised(self) -> tuple["Trial", Scaling]:
+        scaling = _scaling(self.people)
+        return self._replace(people=scaling.design(self.people)[:, 1:]), scaling
 
     def take(self, rows: Rows) -> "Trial":
         return Trial(
@@ -85,10 +92,8 @@ class Trial(NamedTuple):
 
     def folds(self, seed: int) -> Iterator[tuple[Flags, Flags]]:
         """Who trains and who is held out. Each fold has its share of each arm's outcomes."""
-        order = np.lexsort(
-            (np.random.default_rng(seed).random(self.size), self.known, self.event, self.treated)
-        )
-        fold = order.argsort() % FOLDS
+        shuffle = np.random.default_rng(seed).random(self.size)
+        fold = np.lexsort((shuffle, self.known, self.event, self.treated)).argsort() % FOLDS
         return ((fold != each, fold == each) for each in range(FOLDS))
 
     def resample(self, chance: np.random.Generator) -> Rows:
@@ -113,14 +118,10 @@ def _summary(name: str, column: Floats) -> Input:
     return Input(name, False, median, low, high)
 
 
-def standardised(people: Floats) -> Scaling:
+def _scaling(people: Floats) -> Scaling:
     """Outliers are drawn in. A flag spans two units, so that a rare one is not magnified."""
     inputs = summarise(people, [""] * people.shape[1])
     low, high = np.array([(each.low, each.high) for each in inputs]).T
     within = people.clip(low, high)
     spread = np.where([each.flag for each in inputs] | (low == high), 0.5, within.std(axis=0))
     return Scaling(low, high, within.mean(axis=0), spread)
-
-
-def unscaled(width: int) -> Scaling:
-    return Scaling(np.full(width, -np.inf), np.full(width, np.inf), np.zeros(width), np.ones(width))

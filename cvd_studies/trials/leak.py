@@ -40,9 +40,8 @@ def demonstrate(
 
 
 def _run(size: int, trees: int, seed: int) -> Figures:
-    trial, fresh = (
-        Trial.of(*drawn("const", size, seed + offset)[:2], YEARS) for offset in (0, 10**6)
-    )
+    trial = Trial.of(*drawn("const", size, seed)[:2], YEARS)
+    fresh = Trial.of(*drawn("const", size, seed + 10**6)[:2], YEARS)
     learner = PaperXLearner(YEARS, seed, trees)
     forests = learner.forests(trial, oob_score=True)
     change = np.mean([forest.predict(fresh.people) for forest in forests], axis=0)

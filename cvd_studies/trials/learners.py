@@ -4,6 +4,8 @@
 risk reduction over `years`, as a proportion.
 """
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,23 +13,23 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cvd_models.blends import Blend, Member
+from cvd_models.blends import Blend, Member, Scaling
 from cvd_models.errors import Unusable
 from cvd_models.hazards import Floats
 from cvd_studies.trials.censoring import censoring_weights
-from cvd_studies.trials.data import OUTCOME, Trial, standardised, unscaled
+from cvd_studies.trials.data import OUTCOME, Trial
 from cvd_studies.trials.metrics import c_for_benefit
 from cvd_studies.trials.regressions import HazardModels, logistic_member
 from cvd_studies.trials.stack import fit_stack
 from cvd_studies.trials.xlearner import forest_member, linear_member, x_learn
 
 
+@dataclass(eq=False, repr=False)
 class Learner(BaseEstimator):  # type: ignore[misc]
     restricted: ClassVar[bool] = False  # whether its models hold values of single participants
 
-    def __init__(self, years: float = 3, random_state: int = 0) -> None:
-        self.years = years
-        self.random_state = random_state
+    years: float = 3
+    random_state: int = 0
 
     def learn(self, trial: Trial) -> Blend:
         raise NotImplementedError
@@ -58,10 +60,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         return Trial.of(people, outcomes, self.years)
 
 
+@dataclass(eq=False, repr=False)
 class StackedXLearner(Learner):
-    def __init__(self, years: float = 3, random_state: int = 0, trees: int = 60) -> None:
-        super().__init__(years, random_state)
-        self.trees = trees
+    trees: int = 60
 
     def learn(self, trial: Trial) -> Blend:
         return fit_stack(trial, self.trees, self.random_state)
@@ -73,32 +74,25 @@ class StackedXLearner(Learner):
         return interval
 
 
+@dataclass(eq=False, repr=False)
 class PaperXLearner(Learner):
     """Forests with one-person leaves. The first stage has twice `trees` for each arm."""
 
     restricted = True
 
-    def __init__(
-        self, years: float = 3, random_state: int = 0, trees: int = 1000, n_jobs: int | None = -1
-    ) -> None:
-        super().__init__(years, random_state)
-        self.trees = trees
-        self.n_jobs = n_jobs
+    trees: int = 1000
+    n_jobs: int | None = -1
 
-    def forests(self, trial: Trial, **options: Any) -> list[Any]:
-        options_of_both = {
-            "max_features": "sqrt",
-            "random_state": self.random_state,
-            "n_jobs": self.n_jobs,
-        }
-        first = RandomForestRegressor(2 * self.trees, **options_of_both)
-        second = RandomForestRegressor(self.trees, **options_of_both, **options)
+    def forests(self, trial: Trial, oob_score: bool = False) -> list[Any]:
+        forest = partial(RandomForestRegressor, max_features="sqrt", n_jobs=self.n_jobs)
+        first = forest(2 * self.trees, random_state=self.random_state)
+        second = forest(self.trees, random_state=self.random_state, oob_score=oob_score)
         return x_learn(trial, censoring_weights(trial), first, second)
 
     def learn(self, trial: Trial) -> Blend:
-        return Blend(
-            unscaled(trial.people.shape[1]), [forest_member(self.forests(trial), (0.5, 0.5))]
-        )
+        ones = np.ones(trial.people.shape[1])
+        unscaled = Scaling(low=-np.inf * ones, high=np.inf * ones, centre=0 * ones, scale=ones)
+        return Blend(unscaled, [forest_member(self.forests(trial), (0.5, 0.5))])
 
 
 class _Regression(Learner):
@@ -106,10 +100,8 @@ class _Regression(Learner):
         raise NotImplementedError
 
     def learn(self, trial: Trial) -> Blend:
-        scaling = standardised(trial.people)
-        return Blend(
-            scaling, [self.member(trial._replace(people=scaling.design(trial.people)[:, 1:]))]
-        )
+        trial, scaling = trial.standardised()
+        return Blend(scaling, [self.member(trial)])
 
 
 class LogisticInteractions(_Regression):

@@ -22,15 +22,13 @@ def concordance(predicted: Floats, observed: Floats) -> float:
     return right / pairs if pairs else np.nan
 
 
-def c_for_benefit(
-    trial: Trial, benefit: Floats, seed: int = 0, ties_in_order: bool = False
-) -> float:
+def c_for_benefit(trial: Trial, benefit: Floats, ties_in_order: bool = False) -> float:
     """Pairs the arms by rank of prediction, after thinning the larger (van Klaveren 2018).
 
     Equal predictions pair at random. Paired in order, as in the published code, a file sorted by
     outcome scores too high.
     """
-    chance = np.random.default_rng(seed)
+    chance = np.random.default_rng(0)
     arms = [np.flatnonzero(trial.known & arm) for arm in (~trial.treated, trial.treated)]
     size = min(map(len, arms))
     thinned = [np.sort(chance.permutation(arm)[:size]) for arm in arms]

@@ -20,18 +20,13 @@ _VAGUE = 1.0  # a prior's SD, in log hazard: it only keeps a coefficient finite
 _SPREADS = np.geomspace(0.01, 0.5, 25)  # the candidates for the SD of the interactions
 
 
-def _with_ones(people: Floats) -> Floats:
-    return np.column_stack((np.ones(len(people)), people))
-
-
 def logistic_member(trial: Trial, weights: Floats) -> Member:
     """The paper's comparator: every interaction, and next to no penalty."""
     known = weights > 0
-    design = _with_ones(trial.people[known])
+    design = trial.design[known]
+    terms = np.hstack((design, design * trial.treated[known, None]))
     model = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
-    model.fit(
-        np.hstack((design, design * trial.treated[known, None])), trial.event[known], weights[known]
-    )
+    model.fit(terms, trial.event[known], weights[known])
     return Member("logistic", "log_odds", model.coef_.reshape(2, -1).cumsum(axis=0))
 
 
@@ -44,36 +39,32 @@ class HazardModels:
 
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self.design = _with_ones(trial.people)
+        self.design = trial.design
         self.width = self.design.shape[1]
         share = float(trial.treated[trial.event].mean())
         self.contrasts = (-share, 1 - share)
         self.contrast = trial.treated - share
         self.terms = np.hstack((self.design, self.design * self.contrast[:, None]))
-        plain = self._fit(spread=None)
+        self._to_arms = np.kron(np.column_stack(((1, 1), self.contrasts)), np.eye(self.width))
+        without_interactions = self.terms[:, : self.width + 1].copy()
+        plain = fit_cox(without_interactions, trial.days, trial.event, _VAGUE**-2)
         self.plain = np.r_[plain.coefficients, np.zeros(self.width - 1)]
-        self.hazard = np.exp(self.terms @ self.plain)
-        self.expected = self.hazard * plain.exposure
+        self.exposure, self.expected = plain.exposure, plain.expected_events(without_interactions)
 
-    def _fit(self, spread: float | None) -> Cox:
-        prior = [np.inf, *[_VAGUE] * self.width, *([spread] * (self.width - 1) if spread else [])]
-        terms = np.ascontiguousarray(self.terms[:, : len(prior)])
-        return fit_cox(terms, self.trial.days, self.trial.event, np.power(prior, -2.0))
-
-    @cached_property
-    def _to_arms(self) -> Floats:
-        return np.kron(np.column_stack(((1, 1), self.contrasts)), np.eye(self.width))
+    def _fit(self, spread: float) -> Cox:
+        """With that SD for the interactions' prior."""
+        prior = np.repeat((_VAGUE, spread), (self.width, self.width - 1))
+        return fit_cox(self.terms, self.trial.days, self.trial.event, prior**-2)
 
     def _member(self, name: str, coefficients: Floats) -> Member:
         return Member(name, "log_hazard", (self._to_arms @ coefficients).reshape(2, -1))
 
     @cached_property
-    def _evidence(self) -> tuple[Floats, Floats, Floats]:
+    def _evidence(self) -> tuple[Floats, Floats, np.ndarray]:
         """The interactions' score and information, and how the other coefficients follow them."""
         others = self.width + 1
-        information = (self.terms.T * self.expected) @ self.terms + np.eye(
-            2 * self.width
-        ) / _VAGUE**2
+        prior = np.eye(2 * self.width) / _VAGUE**2
+        information = (self.terms.T * self.expected) @ self.terms + prior
         follow = np.linalg.solve(information[:others, :others], information[:others, others:])
         score = (self.trial.event - self.expected) @ self.terms[:, others:]
         return score, information[others:, others:] - information[others:, :others] @ follow, follow
@@ -86,9 +77,8 @@ class HazardModels:
         variances = _SPREADS[:, None] ** 2
         gain = (score @ axes) ** 2 / (sizes + 1 / variances) - np.log1p(sizes * variances)
         support = gain.sum(axis=1) / 2
-        return self._fit(
-            float(np.average(_SPREADS**2, weights=np.exp(support - support.max())) ** 0.5)
-        )
+        variance = np.average(_SPREADS**2, weights=np.exp(support - support.max()))
+        return self._fit(np.sqrt(variance))
 
     def constant_relative(self) -> Member:
         return self._member("constant relative effect", self.plain)

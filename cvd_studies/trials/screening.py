@@ -38,9 +38,8 @@ def _separates(people: Floats, group: Flags) -> Flags:
     inside, outside = people[group], people[~group]
     if not (len(inside) and len(outside)):
         return np.zeros(people.shape[1], bool)
-    apart: Flags = (inside.min(axis=0) > outside.max(axis=0)) | (
-        inside.max(axis=0) < outside.min(axis=0)
-    )
+    above = inside.min(axis=0) > outside.max(axis=0)
+    apart: Flags = above | (inside.max(axis=0) < outside.min(axis=0))
     return apart
 
 

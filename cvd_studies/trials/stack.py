@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestRegressor
 from cvd_models.blends import Blend, Member
 from cvd_models.hazards import Floats
 from cvd_studies.trials.censoring import censoring_weights
-from cvd_studies.trials.data import Trial, standardised
+from cvd_studies.trials.data import Trial
 from cvd_studies.trials.regressions import FEWEST_IN_LEAF, HazardModels
 from cvd_studies.trials.xlearner import forest_member, x_learn
 
@@ -15,16 +15,14 @@ _GRID = 8  # steps in a standard deviation: trees split between steps, never at 
 
 
 def fit_stack(trial: Trial, trees: int, seed: int) -> Blend:
-    scaling = standardised(trial.people)
-    design = scaling.design(trial.people)
-    trial = trial._replace(people=design[:, 1:])
+    trial, scaling = trial.standardised()
     weights = censoring_weights(trial)
     whole = HazardModels(trial)
     members = _members(whole, weights, trees, seed)
     held_out = np.empty((trial.size, len(members)))
     for train, test in trial.folds(seed):
         rivals = _members(HazardModels(trial.take(train)), weights[train], max(1, trees // 3), seed)
-        held_out[test] = np.column_stack([rival.benefit(design[test]) for rival in rivals])
+        held_out[test] = np.column_stack([rival.benefit(whole.design[test]) for rival in rivals])
     return Blend(scaling, members, _best_weights(whole, held_out), whole.uncertainty())
 
 
@@ -57,13 +55,13 @@ def _best_weights(models: HazardModels, benefits: Floats) -> tuple[float, ...]:
     trial = models.trial
     share = trial.treated.mean()
     hazard = (1 - share, share) @ np.exp(models.constant_relative().scores(models.design))
-    exposure = models.expected / models.hazard
+    exposure = models.exposure
     # Low predicted risks are the least sure, and must not get all the say.
     error = np.sqrt(np.maximum(exposure, 1e-3) * (hazard + hazard.mean() / 4))
-    explained = (
-        -(exposure * (trial.treated - share) * np.exp(hazard.clip(max=2)))[:, None] * benefits
-    )
-    misses = ((trial.event - exposure * hazard)[:, None] - explained) / error[:, None]
+    slope = -exposure * (trial.treated - share) * np.exp(hazard.clip(max=2))
+    misses = ((trial.event - exposure * hazard)[:, None] - slope[:, None] * benefits) / error[
+        :, None
+    ]
     # The point of the misses' convex hull nearest to zero (Lawson and Hanson's least distance).
     system = np.vstack((misses / np.sqrt(trial.size), np.ones(benefits.shape[1])))
     weights = nnls(system, np.r_[np.zeros(trial.size), 1])[0]

@@ -1,5 +1,6 @@
 """A whole analysis of one trial: the model to keep, and the figures that judge it."""
 
+import math
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -83,14 +84,12 @@ def evaluate(
     study: Study, model: TrialModel, resamples: int, progress: Progress = silently
 ) -> Evaluation:
     """Also records the main figures in the model's description."""
-    trial, seed = study.trial, study.seed
+    trial, seed, truth = study.trial, study.seed, study.truth
     benefit, members = cross_fit(study.estimator(study.learner), trial, progress)
-    rivals = {
-        name: cross_fit(study.estimator(name), trial).benefit
-        for name in progress(_COMPARATORS, "Cross-fitting the comparators")
-        if name != study.learner
-    }
-    predictions = {study.learner: benefit} | rivals
+    predictions = {study.learner: benefit}
+    for name in progress(_COMPARATORS, "Cross-fitting the comparators"):
+        if name not in predictions:
+            predictions[name] = cross_fit(study.estimator(name), trial).benefit
     if "X-learner" in members:
         predictions["X-learner"] = members["X-learner"]
     judged = {
@@ -109,7 +108,7 @@ def evaluate(
         performance=own,
         members={name: measure(trial, each) for name, each in members.items()},
         comparators=judged,
-        logistic_optimism=dict(logistic_optimism(trial, resamples, seed, progress)),
+        logistic_optimism=logistic_optimism(trial, resamples, seed, progress),
         by_trial={
             name: performance(trial.take(rows), benefit[rows], resamples, seed)
             for name, rows in study.parts.items()
@@ -126,7 +125,5 @@ def evaluate(
         influences=explanation.influences(
             model.effect, trial.people, model.description.inputs, seed
         ),
-        rmse_percent=None
-        if study.truth is None
-        else 100 * float(np.sqrt(np.mean((benefit - study.truth) ** 2))),
+        rmse_percent=None if truth is None else 100 * math.sqrt(np.mean((benefit - truth) ** 2)),
     )

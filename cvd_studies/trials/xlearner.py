@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 
 from cvd_models.blends import Member
 from cvd_models.hazards import Floats
+from cvd_studies.survival import Flags
 from cvd_studies.trees import flatten
 from cvd_studies.trials.data import Trial
 
@@ -18,20 +19,19 @@ def x_learn(trial: Trial, weights: Floats, outcome_learner: Any, effect_learner:
 
     Each person's effect is imputed from their outcome and the other arm's model of it.
     """
+
+    def fitted(learner: Any, rows: Flags, target: Floats | Flags) -> Any:
+        # Equal weights are none, and forests then draw the samples that other libraries' do.
+        uneven = weights[rows] if np.ptp(weights[rows]) else None
+        return clone(learner).fit(trial.people[rows], target, uneven)
+
     control, treated = (~trial.treated & (weights > 0)), (trial.treated & (weights > 0))
     effects = []
     for own, other, sign in ((control, treated, -1), (treated, control, 1)):
-        outcome = clone(outcome_learner).fit(
-            trial.people[other], trial.event[other], _uneven(weights[other])
-        )
+        outcome = fitted(outcome_learner, other, trial.event[other])
         imputed = sign * (trial.event[own] - outcome.predict(trial.people[own]))
-        effects.append(clone(effect_learner).fit(trial.people[own], imputed, _uneven(weights[own])))
+        effects.append(fitted(effect_learner, own, imputed))
     return effects
-
-
-def _uneven(weights: Floats) -> Floats | None:
-    """Equal weights are none, and forests then draw the samples that other libraries' do."""
-    return weights if np.ptp(weights) else None
 
 
 def forest_member(forests: Sequence[Any], shares: Sequence[float]) -> Member:

@@ -89,7 +89,7 @@ def test_cox_agrees_with_lifelines():
     frame = actg175()[["days", "event", "treated", "age", "cd40", "symptom", "karnof"]]
     theirs = CoxPHFitter().fit(frame, "days", "event")
     design = np.c_[np.ones(len(frame)), frame.iloc[:, 2:] - frame.iloc[:, 2:].mean()]
-    ours = fit_cox(design, frame.days.to_numpy(float), frame.event.to_numpy(bool), np.zeros(6))
+    ours = fit_cox(design, frame.days.to_numpy(float), frame.event.to_numpy(bool), 0)
     assert ours.coefficients[1:] == pytest.approx(theirs.params_.to_numpy(), rel=2e-3)
     errors = np.sqrt(np.diag(np.linalg.inv(ours.information)))[1:]
     assert errors == pytest.approx(theirs.standard_errors_.to_numpy(), rel=0.02)
@@ -99,7 +99,7 @@ def test_cox_gives_the_plain_shares_when_every_event_is_on_one_day():
     group = np.repeat([0, 1], 100)
     event = np.r_[np.arange(100) < 60, np.arange(100) < 25]
     design = np.c_[np.ones(200), group]
-    fitted = fit_cox(design, np.full(200, 180.0), event, np.zeros(2))
+    fitted = fit_cox(design, np.full(200, 180.0), event, 0)
     assert 1 - np.exp(-np.exp(design[[0, -1]] @ fitted.coefficients)) == pytest.approx(
         [0.6, 0.25], abs=1e-4
     )

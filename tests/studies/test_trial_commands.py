@@ -273,7 +273,8 @@ def test_an_absurd_period_or_folder_is_refused(tmp_path):
 
 
 def test_the_trial_column_can_be_ignored_and_an_outcome_cannot(tmp_path):
-    assert read(tmp_path, CLEAN.replace("bmi", "trial"), ignore=["Trial"]).trials == ["", ""]
+    assert len(read(tmp_path, CLEAN.replace("bmi", "trial")).parts) == 2
+    assert read(tmp_path, CLEAN.replace("bmi", "trial"), ignore=["Trial"]).parts == {}
     with pytest.raises(BadInput, match="days is needed"):
         read(tmp_path, CLEAN, ignore=["days"])
 
