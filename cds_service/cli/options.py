@@ -38,13 +38,10 @@ def named_server(settings: "Settings", url: str) -> "FhirServer":
     from cds_service.ehr.addresses import address_of
     from cds_service.settings import FhirServer
 
-    listed = [
-        *settings.fhir_servers,
-        *(each for client in settings.clients for each in client.fhir_servers),
-    ]
+    for server in settings.every_fhir_server:
+        if address_of(server.url) == address_of(url):
+            return server
     try:
-        return next(
-            (each for each in listed if address_of(each.url) == address_of(url)), FhirServer(url)
-        )
+        return FhirServer(url)
     except ValueError as error:
         raise BadInput(str(error)) from None

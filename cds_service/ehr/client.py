@@ -152,9 +152,8 @@ class Visit:
             response, body = self.client.transport.fetch(
                 request, self.client.verify, self.deadline, self._admit
             )
-            if not (
-                self._backend and grant and response.status_code == requests.codes.unauthorized
-            ):
+            refused = response.status_code == requests.codes.unauthorized
+            if not (self._backend and grant and refused):
                 break
             self._backend.discard(grant)
         return response, body

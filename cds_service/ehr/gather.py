@@ -61,8 +61,8 @@ class Ehr:
         self.settings = settings
         self.vocabulary = vocabulary
         self.clients = [FhirClient(server, settings) for server in servers]
-        self.queries = templates(vocabulary.index, settings.observations, settings.templates)
         self.queries_for = cache(self._queries_for)
+        self.queries = self.queries_for(None)
         for client in self.clients:
             if client.server.templates:
                 self.queries_for(client)  # a bad one stops start-up
@@ -75,9 +75,7 @@ class Ehr:
         return (client and client.server.observations) or self.settings.observations
 
     def _queries_for(self, client: FhirClient | None) -> list[Query]:
-        if client is None:
-            return self.queries
-        replacements = self.settings.templates | client.server.templates
+        replacements = self.settings.templates | (client.server.templates if client else {})
         return templates(self.vocabulary.index, self._search_for(client), replacements)
 
     def gather(self, patient: str, prefetch: Mapping[str, object], access: Access) -> Gathered:
@@ -90,11 +88,10 @@ class Ehr:
         person = reader.patients.setdefault(patient, wire.Patient(id=patient))
         wants_all = self._search_for(client) == "auto" and is_uk(person)
         more = []
-        if visit and not _failures(answers):
-            more = self._second_round(
-                visit, reader, [Answer(ALL_OBSERVATIONS, patient)] * wants_all
-            )
         if visit:
+            if not _failures(answers):
+                unfiltered = [Answer(ALL_OBSERVATIONS, patient)] if wants_all else []
+                more = self._second_round(visit, reader, unfiltered)
             visit.end()
         if wants_all and not more:
             reader.gaps.append(Gap(_UK_NOTE, severity="minor"))
@@ -109,9 +106,8 @@ class Ehr:
         found = []
         with suppress(ReadFailed):  # what was not read is reported below
             found = _side_by_side(visit, jobs) if jobs else []
-        reader.add(
-            wire.BundleEntry("", each) for each in found if isinstance(each, wire.Medication)
-        )
+        medications = [each for each in found if isinstance(each, wire.Medication)]
+        reader.add(wire.BundleEntry("", each) for each in medications)
         # A server that allows no unfiltered search at all has not failed: we asked on a hunch.
         allowed = [
             each
@@ -161,16 +157,12 @@ def _prefetched(query: Query, patient: str, prefetch: Mapping[str, object]) -> A
 
 
 def _pull_missing(answers: Sequence[Answer], visit: Visit | None, access: Access) -> None:
-    missing = [
-        answer for answer in answers if answer.next_link is not None and _worth_pulling(answer)
-    ]
+    missing = list(filter(_worth_pulling, answers))
     for answer in missing:
         answer.failure = None if visit else _no_server(answer, access)
     if visit and missing:
-        required, optional = (
-            [partial(each.pull, visit) for each in missing if each.query.required is kind]
-            for kind in (True, False)
-        )
+        required = [partial(each.pull, visit) for each in missing if each.query.required]
+        optional = [partial(each.pull, visit) for each in missing if not each.query.required]
         try:
             _side_by_side(visit, required, optional)
         except ReadFailed as failure:
@@ -181,19 +173,18 @@ def _pull_missing(answers: Sequence[Answer], visit: Visit | None, access: Access
 def _worth_pulling(answer: Answer) -> bool:
     """Not a patient who does not exist, nor an optional query that the client saw fail."""
     cause = answer.failure.cause if answer.failure else ""
-    return cause != "no_patient" and (cause != "outcome" or answer.query.required)
+    hopeless = cause == "no_patient" or (cause == "outcome" and not answer.query.required)
+    return answer.next_link is not None and not hopeless
 
 
 def _no_server(answer: Answer, access: Access) -> ReadFailed:
     lack = "it was not prefetched" if not answer.entries else "only its first page was prefetched"
+    problem = answer.failure or lack
     if access.server:
-        allow = (
-            "the fhirServer is not listed (allow it with --fhir-server, or "
-            "in its client's fhir_servers)"
-        )
-        return ReadFailed("unlisted", f"{answer.failure or lack}, and {allow}")
+        allow = "allow it with --fhir-server, or in its client's fhir_servers"
+        return ReadFailed("unlisted", f"{problem}, and the fhirServer is not listed ({allow})")
     cause = answer.failure.cause if answer.failure else "no_server"
-    return ReadFailed(cause, f"{answer.failure or lack}, and no fhirServer was given")
+    return ReadFailed(cause, f"{problem}, and no fhirServer was given")
 
 
 def _read_medication(visit: Visit, reference: str) -> wire.Resource | None:

@@ -22,7 +22,6 @@ class Answer:
         self.fell_back = False
         self._total = self._matches = 0
         self._ids: set[str] = set()
-        self._ids_taken = 0
 
     def take(self, page: object) -> None:
         """Adds a page, or raises ReadFailed and stays as it was."""
@@ -48,26 +47,16 @@ class Answer:
         next_link = page.next_link if page.link else None
         # A total may be an estimate until the last page, or be given on the first alone.
         total = self._total if page.total is None else page.total
-        if self.pages:
-            matches -= self._repeated_in(page)
+        ids = _ids_in(page, self.query.type) if self.pages or next_link else []
+        # Results that shifted from one page to the next have pushed others out.
+        matches -= sum(each in self._ids for each in ids)
         if next_link is None and total > self._matches + matches:
             raise ReadFailed("partial", "there are fewer results than the total, and no next link")
         self._total = total
         self._matches += matches
+        self._ids.update(ids)
         self.entries += page.entry
         self.next_link = next_link
-
-    def _repeated_in(self, page: wire.Bundle) -> int:
-        """Results that shifted from one page to the next, and so pushed others out."""
-        kind = wire.READ[self.query.type]
-        earlier = (entry.resource for entry in self.entries[self._ids_taken :])
-        self._ids |= {each.id for each in earlier if each and type(each) is kind and each.id}
-        self._ids_taken = len(self.entries)
-        return sum(
-            type(e.resource) is kind and e.resource.id in self._ids
-            for e in page.entry
-            if e.resource
-        )
 
     def pull(self, visit: Visit) -> None:
         """Reads what is left from the server, or notes why that failed."""
@@ -76,15 +65,10 @@ class Answer:
                 raise ReadFailed("scope", "the token's scope does not cover it")
             self._follow(visit)
         except ReadFailed as failure:
-            if (
-                failure.cause == "refused"
-                and self.query.fallback
-                and not (self.pages or self.fell_back)
-            ):
-                self.next_link, self.fell_back = (
-                    self.query.fallback.replace(PATIENT, self.patient),
-                    True,
-                )
+            untried = self.query.fallback and not (self.pages or self.fell_back)
+            if failure.cause == "refused" and untried:
+                self.fell_back = True
+                self.next_link = self.query.fallback.replace(PATIENT, self.patient)
                 self.pull(visit)
             else:
                 self.failure = failure.detached()
@@ -103,6 +87,11 @@ class Answer:
                 raise ReadFailed("paging", "it has too many pages (setting max_pages)")
             seen.add(url)
             self.take(visit.get(url))
+
+
+def _ids_in(page: wire.Bundle, resource_type: str) -> list[str]:
+    kind, resources = wire.READ[resource_type], (entry.resource for entry in page.entry)
+    return [each.id for each in resources if each and type(each) is kind and each.id]
 
 
 def _matches_in(page: wire.Bundle, resource_type: str) -> int:

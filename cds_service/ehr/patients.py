@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from fhir_mapping import wire
+from fhir_mapping.decoding import decode_part
 from valuesets.errors import BadInput
 
 # Longer than FHIR allows, as Epic's are; nothing that could add to a path or a query.
@@ -31,10 +32,7 @@ def is_patient(user: str) -> bool:
 
 
 def name_of(patient: wire.Patient) -> str:
-    try:
-        names = msgspec.json.decode(patient.name, type=list[_Name])
-    except (ValueError, RecursionError):
-        names = []
+    names = decode_part(patient.name, list[_Name]) or []
     names.sort(
         key=lambda name: (name.use in ("old", "maiden"), name.use not in ("official", "usual"))
     )

@@ -15,11 +15,8 @@ def templates(
         if key not in known:
             raise BadInput(f"templates: {key!r} is not one of {', '.join(known)}")
         start = known[key].type + ("/" if key == "patient" else "?")
-        if (
-            not template.startswith(start)
-            or PATIENT not in template
-            or "{{" in template.replace(PATIENT, "")
-        ):
+        other_token = "{{" in template.replace(PATIENT, "")
+        if not template.startswith(start) or PATIENT not in template or other_token:
             raise BadInput(
                 f"templates: {key} must start with {start} and hold only the token {PATIENT}"
             )

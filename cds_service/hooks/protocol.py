@@ -115,7 +115,7 @@ class FeedbackReport(Message):
 
 
 def new_uuid(start: bytes = b"") -> str:
-    """A version 4 uuid whose first bytes may be given."""
+    """Version 4. The variant digit is always `a`, as it is in the keys of stored dismissals."""
     digits = (start + os.urandom(16 - len(start))).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 

@@ -1,5 +1,6 @@
 """The cardiovascular-risk service: discovery, the answer to one call, and feedback."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -11,34 +12,32 @@ from cds_service.ehr.turns import end_turn
 from cds_service.hooks.cards import cards_for
 from cds_service.hooks.protocol import HOOK, SERVICE, Card, Feedback, Link, Request
 from cds_service.hooks.quiet import key_of
-from cds_service.settings import Client, Settings
+from cds_service.settings import Settings
 from cds_service.store.audit import audit_entry
 from cds_service.store.store import Reaction, Store
 
 _APP_LABEL = "Check the inputs and explore the options"
 
 
+@dataclass
 class RecordNotRead(Exception):
     """Required data could not be had, which CDS Hooks answers with 412."""
 
-    def __init__(self, cause: str, reasons: list[str]) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.reasons = reasons
+    cause: str
+    reasons: list[str]
 
 
 class RiskService:
-    """`caller` is the verified client, or None where the service asks for no JWT."""
+    """`issuer` is the verified client's, or "" where the service asks for no JWT."""
 
     def __init__(self, settings: Settings, assessors: dict[str, Assessor], store: Store) -> None:
         self.settings = settings
         self.assessors = assessors
-        vocabulary = assessors[""].vocabulary
         self.store = store
-        self.ehrs = {"": Ehr(settings, vocabulary, settings.fhir_servers)} | {
-            client.issuer: Ehr(settings, vocabulary, client.fhir_servers)
-            for client in settings.clients
-        }
+        vocabulary = assessors[""].vocabulary
+        self.ehrs = {"": Ehr(settings, vocabulary, settings.fhir_servers)}
+        for client in settings.clients:
+            self.ehrs[client.issuer] = Ehr(settings, vocabulary, client.fhir_servers)
 
     def discovery(self) -> dict[str, Any]:
         names = " or ".join(sorted({each.guideline.score.name for each in self.assessors.values()}))
@@ -54,17 +53,13 @@ class RiskService:
         }
         return {"services": [service]}
 
-    def answer(self, request: Request, caller: Client | None, base_url: str) -> list[Card]:
-        issuer, patient = caller.issuer if caller else "", request.context.patient_id
-        access = Access(request.fhir_server)
-        if authorization := request.fhir_authorization:
-            access = Access(
-                request.fhir_server, authorization.access_token, authorization.scope or ""
-            )
+    def answer(self, request: Request, issuer: str, base_url: str) -> list[Card]:
+        patient, access = request.context.patient_id, Access(request.fhir_server)
+        if granted := request.fhir_authorization:
+            access = Access(request.fhir_server, granted.access_token, granted.scope or "")
         gathered = self.ehrs[issuer].gather(patient, request.prefetch or {}, access)
-        [assessment] = self.assessors[issuer].assess(
-            [gathered.record], self.settings.assessment_date()
-        )
+        as_of = self.settings.assessment_date()
+        [assessment] = self.assessors[issuer].assess([gathered.record], as_of)
         cards = [] if assessment.read_failed else cards_for(assessment, request, self.settings)
         if self._has_app(issuer, request.fhir_server):
             for card in cards:
@@ -97,7 +92,7 @@ class RiskService:
         calm = {key_of(card.uuid): card for card in cards if card.indicator == "info"}
         return [calm[key] for key in self.store.dismissed(issuer, list(calm))] if calm else []
 
-    def take_feedback(self, items: list[Feedback], caller: Client | None) -> None:
+    def take_feedback(self, items: list[Feedback], issuer: str) -> None:
         reactions = [
             Reaction(
                 each.card,
@@ -107,14 +102,13 @@ class RiskService:
             for each in items
         ]
         if reactions:
-            self.store.add_feedback(caller.issuer if caller else "", reactions)
+            self.store.add_feedback(issuer, reactions)
 
 
 def _as_audited(card: Card) -> dict[str, Any]:
-    suggestions = {each.uuid: each.label for each in card.suggestions}
     return {
         "uuid": card.uuid,
         "summary": card.summary,
         "detail": card.detail,
-        "suggestions": suggestions,
+        "suggestions": {each.uuid: each.label for each in card.suggestions},
     }

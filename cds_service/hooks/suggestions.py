@@ -52,15 +52,13 @@ def _local(concept: Json, assessment: Assessment) -> Json:
     """A US system knows neither dm+d nor the UK edition of SNOMED CT."""
     if not assessment.score.us:
         return concept
-    return concept | {
-        "coding": [each for each in concept["coding"] if each["system"] in (_LOINC, _RXNORM)]
-    }
+    known = [each for each in concept["coding"] if each["system"] in (_LOINC, _RXNORM)]
+    return concept | {"coding": known}
 
 
 def _actions(assessment: Assessment, sandbox: bool) -> Iterator[tuple[str, str, Json]]:
     """Epic shows only the description, so that is the label with any caution after it."""
     risk, advice, inputs = assessment.risk, assessment.advice, assessment.inputs
-    draft = {"status": "draft", "intent": "proposal"}
     if risk.status == "scored" and not inputs["prior_cvd"].to_confirm:
         resource = risk_assessment(assessment, sandbox)
         caution = ", as preliminary: some inputs are assumed" * (resource["status"] != "final")
@@ -68,21 +66,18 @@ def _actions(assessment: Assessment, sandbox: bool) -> Iterator[tuple[str, str, 
     needed = {*assessment.benefit.needs, *map(_TEST_FOR_BLANK.get, risk.blanks)}
     for name, test in _TESTS.items():
         if name in needed:
-            yield (
-                f"Request: {test['text']}",
-                "",
-                {"resourceType": "ServiceRequest", **draft, "code": _local(test, assessment)},
-            )
+            request = _draft("ServiceRequest", code=_local(test, assessment))
+            yield f"Request: {test['text']}", "", request
     if dose := advice.statin_mg:
         caution = ". Check liver function first"
         if inputs["sex"].value == "female" and inputs["age"].value < _MAY_CONCEIVE_UNDER:
             caution += ", and discuss contraception"
-        order = {
-            "medicationCodeableConcept": _local(_STATINS[dose], assessment),
-            "dosageInstruction": [_ONCE_A_DAY],
-        }
-        yield (
-            f"Draft atorvastatin {dose} mg daily",
-            caution,
-            {"resourceType": "MedicationRequest", **draft, **order},
+        drug = _local(_STATINS[dose], assessment)
+        order = _draft(
+            "MedicationRequest", medicationCodeableConcept=drug, dosageInstruction=[_ONCE_A_DAY]
         )
+        yield f"Draft atorvastatin {dose} mg daily", caution, order
+
+
+def _draft(resource_type: str, **fields: object) -> Json:
+    return {"resourceType": resource_type, "status": "draft", "intent": "proposal", **fields}

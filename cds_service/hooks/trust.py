@@ -1,6 +1,7 @@
 """Verifies a CDS client's JWT (https://cds-hooks.hl7.org/2.0/#trusting-cds-clients)."""
 
 import time
+from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -16,13 +17,12 @@ EARLY_SECONDS = 60
 LONGEST_LIFE_SECONDS = 3600
 
 
+@dataclass
 class Untrusted(Exception):
     """The cause goes to the log and the metrics, never to the caller."""
 
-    def __init__(self, cause: str, issuer: str | None = None) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.issuer = issuer
+    cause: str
+    issuer: str | None = None
 
 
 class Header(msgspec.Struct):

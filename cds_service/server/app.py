@@ -51,16 +51,11 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
 
     @app.get("/.well-known/jwks.json")
     def public_keys() -> Response:
-        keys = [
-            each.backend.key.public_jwk()
-            for ehr in service.ehrs.values()
-            for each in ehr.clients
-            if each.backend
-        ]
-        keys += [
-            key.public_jwk() for site in launcher.sites.values() if (key := site.authorizer.key)
-        ]
-        return json_response({"keys": list({key["kid"]: key for key in keys}.values())})
+        clients = [client for ehr in service.ehrs.values() for client in ehr.clients]
+        keys = [client.backend.key for client in clients if client.backend]
+        keys += [site.authorizer.key for site in launcher.sites.values() if site.authorizer.key]
+        by_id = {each.key.kid: each.public_jwk() for each in keys}
+        return json_response({"keys": list(by_id.values())})
 
     @app.get("/cds-services")
     def discovery() -> Response:
@@ -68,24 +63,24 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
 
     @app.post(f"/cds-services/{SERVICE}")
     def call() -> Response:
-        caller = guard.caller()
+        issuer = guard.issuer()
         base_url = settings.base_url(f"{request.scheme}://{request.host}")
         with bodies.held() as body, in_turn():
-            cards = service.answer(read_request(body), caller, base_url)
+            cards = service.answer(read_request(body), issuer, base_url)
         return json_response({"cards": cards})
 
     @app.post(f"/cds-services/{SERVICE}/feedback")
     def feedback() -> Response:
-        caller = guard.caller()
+        issuer = guard.issuer()
         items = read_feedback(bodies.small())
-        service.take_feedback(items, caller)
+        service.take_feedback(items, issuer)
         for each in items:
             FEEDBACK.labels(each.outcome).inc()
         return json_response({"stored": len(items)})
 
     @app.post("/assess")
     def assess() -> Response:
-        caller = guard.caller()
+        issuer = guard.issuer()
         as_of = settings.assessment_date()
         if "as_of" in request.args:
             as_of = parse_date(request.args["as_of"])
@@ -93,7 +88,7 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
         with bodies.held() as body:
             resources = unpacker.submit(parse, body, bodies.largest).result()
             records = read_records([resources], assessor.vocabulary)
-        results = assessors[caller.issuer if caller else ""].assess(records, as_of, entered)
+        results = assessors[issuer].assess(records, as_of, entered)
         lines = [each.to_json() + b"\n" for each in results]
         kind = "application/json" if len(lines) == 1 else "application/x-ndjson"
         return Response(b"".join(lines), content_type=kind)

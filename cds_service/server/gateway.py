@@ -7,6 +7,7 @@ looks whole.
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -27,10 +28,8 @@ def gateway(app: Flask, body_seconds: float) -> Callable[[Scope, Any], None]:
             head[:] = int(status[:3]), headers
 
         pieces: Any = app(_environ(scope, body), start_response)
-        try:
+        with closing(pieces):
             protocol.write_bytes(*head, b"".join(pieces))
-        finally:
-            pieces.close()
 
     return handle
 

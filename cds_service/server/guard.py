@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, abort, g, request
 
 from cds_service.hooks.trust import Trust
-from cds_service.settings import Client, Settings, is_loopback
+from cds_service.settings import Settings, is_loopback
 from cds_service.store.store import Store
 
 _ALWAYS = [("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff")]
@@ -29,14 +29,13 @@ class Guard:
             app.before_request(self._refuse_rebinding)
         app.after_request(self._add_headers)
 
-    def caller(self) -> Client | None:
-        """Every route that takes or gives patient data calls this first."""
+    def issuer(self) -> str:
+        """The verified caller's. Every route that takes or gives patient data asks this first."""
         if not self._trust:
-            return None
-        g.caller = caller = self._trust.caller(
-            request.headers.get("Authorization", ""), request.path
-        )
-        return caller
+            return ""
+        caller = self._trust.caller(request.headers.get("Authorization", ""), request.path)
+        g.caller = caller
+        return caller.issuer
 
     def _refuse_rebinding(self) -> None:
         """A web page can point its own name at loopback, and so read a service that asks no JWT."""
@@ -54,8 +53,7 @@ class Guard:
         elif self._origins:
             response.headers["Vary"] = "Origin"
             # A preflight carries no JWT, so until the caller is known any client's origin passes.
-            if request.origin in (g.caller.origins if "caller" in g else self._origins):
-                response.headers.extend(
-                    [("Access-Control-Allow-Origin", request.origin or ""), *_CORS]
-                )
+            allowed = g.caller.origins if "caller" in g else self._origins
+            if (origin := request.origin) and origin in allowed:
+                response.headers.extend([("Access-Control-Allow-Origin", origin), *_CORS])
         return response

@@ -42,9 +42,8 @@ class JsonLines(logging.Formatter):
             "level": record.levelname.lower(),
             "event": record.getMessage(),
         }
-        return json.dumps(
-            line | {name: value for name in _FIELDS if (value := getattr(record, name, None))}
-        )
+        details = {name: value for name in _FIELDS if (value := getattr(record, name, None))}
+        return json.dumps(line | details)
 
 
 def log_config(level: str) -> dict[str, object]:
@@ -59,11 +58,11 @@ def log_config(level: str) -> dict[str, object]:
 def monitor(app: Flask) -> None:
     @app.before_request
     def start() -> None:
-        request.environ["heartcards.start"] = time.perf_counter()
+        g.start = time.perf_counter()
 
     @app.after_request
     def finish(response: Response) -> Response:
-        seconds = time.perf_counter() - request.environ["heartcards.start"]
+        seconds = time.perf_counter() - g.start
         # The rule, not the path, which the caller chooses and which may hold an id.
         route, status = getattr(request.url_rule, "rule", "other"), response.status_code
         _latency_of(route, status).observe(seconds)

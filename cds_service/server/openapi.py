@@ -26,24 +26,22 @@ def _object(optional: Json | None = None, **required: Json) -> Json:
     return _OBJECT | {"properties": required | (optional or {}), "required": list(required)}
 
 
+def _array(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
 def _body(description: str, schema: Json) -> Json:
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
-def _get(summary: str, **errors: str) -> Json:
-    return {
-        "get": {
-            "summary": summary,
-            "responses": {"200": _body(summary, _OBJECT)} | _outcomes(errors),
-        }
-    }
+def _responses(answer: Json, errors: dict[str, str]) -> Json:
+    outcome = _object(resourceType={"const": "OperationOutcome"}, issue=_array(_OBJECT))
+    return {"200": answer} | {status: _body(text, outcome) for status, text in errors.items()}
 
 
-def _outcomes(errors: dict[str, str]) -> Json:
-    outcome = _object(
-        resourceType={"const": "OperationOutcome"}, issue={"type": "array", "items": _OBJECT}
-    )
-    return {status: _body(text, outcome) for status, text in errors.items()}
+def _get(summary: str, errors: dict[str, str] | None = None) -> Json:
+    responses = _responses(_body(summary, _OBJECT), errors or {})
+    return {"get": {"summary": summary, "responses": responses}}
 
 
 def _post(summary: str, request: Json, answer: Json, errors: dict[str, str], **more: Any) -> Json:
@@ -52,7 +50,7 @@ def _post(summary: str, request: Json, answer: Json, errors: dict[str, str], **m
             "summary": summary,
             "security": [{"clientJwt": []}],
             "requestBody": _body(summary, request) | {"required": True},
-            "responses": {"200": answer} | _outcomes(_ERRORS | errors),
+            "responses": _responses(answer, _ERRORS | errors),
             **more,
         }
     }
@@ -80,6 +78,8 @@ def description() -> Json:
     )
     assessed = _body("An assessment; for several patients, a line each.", assessment)
     assessed["content"]["application/x-ndjson"] = {}
+    as_of = {"name": "as_of", "in": "query", "schema": _TEXT | {"format": "date"}}
+    entered = {"name": "set", "in": "query", "description": "INPUT=VALUE", "schema": _array(_TEXT)}
     return {
         "openapi": "3.1.0",
         "info": {"title": "heartcards", "version": __version__, "description": NOTICE},
@@ -88,7 +88,7 @@ def description() -> Json:
             f"/cds-services/{SERVICE}": _post(
                 "The patient-view hook.",
                 call,
-                _body("Cards.", _object(cards={"type": "array", "items": card})),
+                _body("Cards.", _object(cards=_array(card))),
                 {"412": "Required data could not be read in full."},
             ),
             f"/cds-services/{SERVICE}/feedback": _post(
@@ -99,18 +99,10 @@ def description() -> Json:
                 _object(resourceType={"const": "Bundle"}),
                 assessed,
                 {},
-                parameters=[
-                    {"name": "as_of", "in": "query", "schema": _TEXT | {"format": "date"}},
-                    {
-                        "name": "set",
-                        "in": "query",
-                        "description": "INPUT=VALUE",
-                        "schema": {"type": "array", "items": _TEXT},
-                    },
-                ],
+                parameters=[as_of, entered],
             ),
             "/health": _get("The process is alive; its versions."),
-            "/ready": _get("The database takes writes.", **{"503": "It does not."}),
+            "/ready": _get("The database takes writes.", {"503": "It does not."}),
             "/.well-known/jwks.json": _get("Our public keys, for registering with an EHR."),
             "/openapi.json": _get("This description."),
             "/metrics": {"get": {"responses": {"200": {"description": "Prometheus metrics."}}}},

@@ -1,7 +1,6 @@
 """Serves an application with Granian."""
 
 import gc
-import logging
 import multiprocessing
 import os
 import socket
@@ -21,7 +20,7 @@ from granian.server import Server
 
 from cds_service.ehr.client import MOST_VISITS
 from cds_service.server.gateway import gateway
-from cds_service.server.monitoring import SHARED_METRICS, log_config
+from cds_service.server.monitoring import SHARED_METRICS, log, log_config
 from cds_service.settings import Settings, is_loopback
 from cds_service.store.database import StoreUnavailable
 from cds_service.store.store import Store
@@ -33,7 +32,7 @@ _GRACE_SECONDS = 2
 _PURGE_SECONDS = 600
 
 
-def check_address(settings: Settings) -> None:
+def _check_address(settings: Settings) -> None:
     if not (settings.sandbox or settings.clients or is_loopback(settings.host)):
         raise BadInput(
             f"refusing to listen on {settings.host}: anyone could call the service. "
@@ -58,7 +57,7 @@ def _check_tls(certificate: str, key: str | None) -> None:
 
 def serve(settings: Settings, factory: Callable[[], Flask], on_start: Callable[[], None]) -> None:
     """SIGTERM lets the calls in progress finish."""
-    check_address(settings)
+    _check_address(settings)
     if settings.tls_certificate:
         _check_tls(settings.tls_certificate, settings.tls_key)
     # A bad file stops start-up here, and migrations run here, not in each worker.
@@ -86,10 +85,8 @@ def serve(settings: Settings, factory: Callable[[], Flask], on_start: Callable[[
     with tempfile.TemporaryDirectory(prefix="heartcards-") as metrics:
         if settings.workers > 1:
             os.environ[SHARED_METRICS] = metrics
-        server.serve(
-            target_loader=partial(_start_worker, factory, settings.deadline_seconds),
-            wrap_loader=False,
-        )
+        loader = partial(_start_worker, factory, settings.deadline_seconds)
+        server.serve(target_loader=loader, wrap_loader=False)
 
 
 def _start_worker(factory: Callable[[], Flask], body_seconds: float) -> Callable[..., None]:
@@ -110,5 +107,5 @@ def _purge(store: Store) -> None:
         try:
             store.purge()
         except StoreUnavailable as error:
-            logging.getLogger("heartcards").error("not purged", extra={"cause": str(error)})
+            log.error("not purged", extra={"cause": str(error)})
         time.sleep(_PURGE_SECONDS)

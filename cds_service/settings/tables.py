@@ -160,34 +160,31 @@ class Settings(Options, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _check_exists(self.tls_key)
         if self.public_url:
             check_url(self.public_url, "public_url")
-        problems = {
-            "clients need public_url, which their JWTs name as audience": self.clients
-            and not self.public_url,
-            "the sandbox asks for no JWT, so it cannot have clients": self.sandbox and self.clients,
-            "two clients have the same issuer": len({each.issuer for each in self.clients})
-            < len(self.clients),
-            "with clients, list each FHIR server in the fhir_servers of its client": self.clients
-            and self.fhir_servers,
-            "the sandbox would lend its backend credentials to anyone": self.sandbox
-            and any(each.backend for each in self.fhir_servers),
-            "risk_model cannot go with the acc_aha guideline": self.risk_model
-            and "acc_aha" in (self.guideline, *(each.guideline for each in self.clients)),
-            "tls_certificate and tls_key go together": bool(self.tls_certificate)
-            != bool(self.tls_key),
-        }
-        for problem, found in problems.items():
-            if found:
-                raise ValueError(problem)
+        if self.clients and not self.public_url:
+            raise ValueError("clients need public_url, which their JWTs name as audience")
+        if self.clients and self.sandbox:
+            raise ValueError("the sandbox asks for no JWT, so it cannot have clients")
+        if len({each.issuer for each in self.clients}) < len(self.clients):
+            raise ValueError("two clients have the same issuer")
+        if self.clients and self.fhir_servers:
+            raise ValueError(
+                "with clients, list each FHIR server in the fhir_servers of its client"
+            )
+        if self.sandbox and any(each.backend for each in self.fhir_servers):
+            raise ValueError("the sandbox would lend its backend credentials to anyone")
+        guidelines = (self.guideline, *(each.guideline for each in self.clients))
+        if self.risk_model and "acc_aha" in guidelines:
+            raise ValueError("risk_model cannot go with the acc_aha guideline")
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            raise ValueError("tls_certificate and tls_key go together")
 
     def __hash__(self) -> int:
         return hash(repr(self))  # the templates are dicts
 
     @property
     def every_fhir_server(self) -> list[FhirServer]:
-        return [
-            *self.fhir_servers,
-            *(each for client in self.clients for each in client.fhir_servers),
-        ]
+        of_clients = [server for client in self.clients for server in client.fhir_servers]
+        return [*self.fhir_servers, *of_clients]
 
     def base_url(self, as_requested: str) -> str:
         return (self.public_url or as_requested).rstrip("/")
