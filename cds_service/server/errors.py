@@ -60,6 +60,13 @@ def register_errors(app: Flask) -> None:
         g.failure = {"cause": str(error)}
         return outcome(503, "The database cannot be used, so nothing was stored or shown.")
 
+    @app.errorhandler(OSError)
+    def no_file(error: OSError) -> Response:
+        if type(error) is not OSError:  # those of requests quote URLs, and so patients' ids
+            return internal(error)
+        g.failure = {"cause": str(error)}
+        return outcome(503, "A file that the service needs cannot be read, so nothing was shown.")
+
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> Response:
         response = outcome(error.code or 500, error.description or error.name)

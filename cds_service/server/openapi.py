@@ -18,7 +18,7 @@ _ERRORS = {
     "403": "The host name is not the service's.",
     "408": "The body did not arrive in time.",
     "413": "The body is too large.",
-    "503": "The database cannot be written, or too many large requests are in progress.",
+    "503": "The database or a file cannot be used, or too many large requests are in progress.",
 }
 
 

@@ -1,8 +1,10 @@
 """The protocol, and how each prefetch key is judged."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
+import requests
 
 from cds_service.assessment.assessor import Assessor
 from cds_service.demo.resources import uk_ethnicity
@@ -149,14 +151,15 @@ def test_other_refusals_are_outcomes_too():
     assert {each.json["resourceType"] for each in responses} == {"OperationOutcome"}
 
 
+@pytest.mark.parametrize("kind", [ValueError, requests.RequestException])
 def test_an_internal_error_is_500_and_its_message_stays_out_of_the_log(
-    service, monkeypatch, caplog
+    service, monkeypatch, caplog, kind
 ):
     private = "Mrs Example"
-    monkeypatch.setattr(Assessor, "judge", lambda *_: int(private))
+    monkeypatch.setattr(Assessor, "judge", Mock(side_effect=kind(private)))
     assert call_with(service, "conditions", None).status_code == 500
     logged = JsonLines().format(caplog.records[-1])
-    assert "ValueError" in logged
+    assert kind.__name__ in logged
     assert private not in logged
 
 

@@ -6,18 +6,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
 import requests
+from granian.rsgi.impl import SyncRSGIApp
 from openapi_spec_validator import validate
 
 from cds_service import BadInput
 from cds_service.demo.app import create_imitation
+from cds_service.ehr.patients import name_of
+from fhir_mapping.decoding import decode
 from scripts.processes import HEARTCARDS, free_port, running
 from tests.service.credentials import KEYS, certificate
 from tests.service.harness import HOOK, Service, hook_request, serving, typical
 from tests.service.test_command_line import heartcards
+from tests.service.test_townsend import stored
 
 
 def test_the_openapi_description_is_valid_and_names_every_route():
@@ -137,3 +142,27 @@ def is_running(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def test_granian_still_keeps_its_own_protocol_where_the_gateway_looks():
+    own, given = Mock(), []
+    SyncRSGIApp(lambda _, protocol: given.append(protocol)).on_request(own, Mock())
+    assert getattr(given[0], "_inner", None) is own, "server/gateway.py reads bodies from `_inner`"
+
+
+def test_a_postcode_index_that_vanishes_is_503_with_its_cause_in_the_log(tmp_path, caplog):
+    index = stored(tmp_path / "townsend.db", 1)
+    service, chart = Service(townsend_index=str(index)), typical()
+    chart.patient["address"] = [{"postalCode": "E1 6AB"}]
+    prefetch = service.prefetch(chart.resources)
+    assert service.call(prefetch=prefetch).status_code == 200
+    index.unlink()
+    responses = service.call(prefetch=prefetch), service.http.post("/assess", json=chart.bundle())
+    assert [each.status_code for each in responses] == [503, 503]
+    assert ["townsend_index" in each.cause for each in caplog.records] == [True, True]
+
+
+def test_a_null_beside_a_name_does_not_hide_it():
+    name = {"use": None, "given": ["Ada"], "family": "Lovelace"}
+    patient = decode(json.dumps({"resourceType": "Patient", "id": "p1", "name": [name]}))
+    assert name_of(patient) == "Ada Lovelace"
