@@ -163,15 +163,13 @@ class Run:
         self.files = set(map(str, SOURCES))
         self.reached_by = defaultdict(set)  # (file, line) -> tests, with None for importing
         self.current = None
+        sys.settrace(self.trace)  # before any conftest.py imports the sources
 
     def trace(self, frame, event, _):
         if frame.f_code.co_filename not in self.files:
             return None
         self.reached_by[frame.f_code.co_filename, frame.f_lineno].add(self.current)
         return self.trace
-
-    def pytest_collection(self) -> None:
-        sys.settrace(self.trace)
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         sys.settrace(None)
@@ -207,7 +205,8 @@ class Run:
         statement = [each for each in (*parents, old) if isinstance(each, ast.stmt)][-1]
         functions = [each for each in parents if isinstance(each, ast.FunctionDef)]
         reaching = self.reaching(path, range(statement.lineno, old.end_lineno + 1))
-        if functions and None not in reaching and not any(map(runs_once, functions)):
+        on_import = None in reaching or not functions or statement in functions  # a default
+        if not (on_import or any(map(runs_once, functions))):
             return forked(self.patch, mutant, [test for test in self.quick if test in reaching])
         reaching = self.reaching(path, uses_of_private(path, statement))
         tests = [test for test in self.quick if None in reaching or test in reaching]
