@@ -1,15 +1,13 @@
 """`heartcards audit`."""
 
-import sys
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 from typer import Option
 
 from cds_service.cli.options import Config, Other, settings_from
+from cds_service.cli.progress import printable
 from valuesets.errors import BadInput
-
-_DAY = 86_400
 
 Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="A day in UTC, included.")]
 
@@ -38,10 +36,8 @@ def audit(
 
     if feedback and any((patient, client, since, until)):
         raise BadInput("--feedback takes no filters; --json shows each card with its feedback")
-    first = since.replace(tzinfo=UTC).timestamp() if since else 0
-    last = until.replace(tzinfo=UTC).timestamp() + _DAY if until else sys.float_info.max
     store = Store(settings_from(config, setting, sandbox=sandbox or None), serving=False)
-    trail = store.trail(patient and patient.removeprefix("Patient/"), client, first, last)
+    trail = store.trail(patient and patient.removeprefix("Patient/"), client, since, until)
     try:
         for entry in store.all_feedback() if feedback else map(expanded, trail):
             print(msgspec.json.encode(entry).decode() if as_json or feedback else _line(entry))
@@ -64,4 +60,4 @@ def _line(entry: dict[str, Any]) -> str:
         f"{entry['time']}  Patient/{entry['patient']}  {entry['user'] or ''}  {entry['client']}",
         *(shown or ["No cards."]),
     ]
-    return "\n    ".join("".join(filter(str.isprintable, line)) for line in lines)
+    return "\n    ".join(map(printable, lines))

@@ -9,7 +9,7 @@ import time
 
 from joserfc import jwe
 from joserfc.jwk import OctKey
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from cds_service.store.store import Store
 from cds_service.store.tables import launches
@@ -17,7 +17,7 @@ from cds_service.store.tables import launches
 _SEALING = {"alg": "dir", "enc": "A256GCM"}
 
 
-def _row_key(launch_id: str) -> str:
+def _digest(launch_id: str) -> str:
     return hashlib.sha256(b"row:" + launch_id.encode()).hexdigest()
 
 
@@ -25,36 +25,29 @@ def _key(launch_id: str) -> OctKey:
     return OctKey.import_key(hashlib.sha256(b"key:" + launch_id.encode()).digest())
 
 
+def _row(launch_id: str) -> ColumnElement[bool]:
+    return launches.c.digest == _digest(launch_id)
+
+
 class Launches:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def add(self, launch_id: str, state: bytes, seconds: float) -> None:
-        row = {"digest": _row_key(launch_id), "expires": time.time() + seconds}
+        row = {"digest": _digest(launch_id), "expires": time.time() + seconds}
         sealed = jwe.encrypt_compact(_SEALING, state, _key(launch_id))
-        with self._store.connection() as connection:
-            connection.execute(launches.insert().values(sealed=sealed, **row))
+        self._store.change(launches.insert().values(sealed=sealed, **row))
 
     def replace(self, launch_id: str, state: bytes) -> None:
         sealed = jwe.encrypt_compact(_SEALING, state, _key(launch_id))
-        with self._store.connection() as connection:
-            connection.execute(
-                launches.update()
-                .where(launches.c.digest == _row_key(launch_id))
-                .values(sealed=sealed)
-            )
+        self._store.change(launches.update().where(_row(launch_id)).values(sealed=sealed))
 
     def get(self, launch_id: str) -> bytes | None:
-        current = (launches.c.digest == _row_key(launch_id)) & (launches.c.expires > time.time())
+        current = select(launches.c.sealed).where(_row(launch_id), launches.c.expires > time.time())
         with self._store.connection() as connection:
-            sealed = connection.scalar(select(launches.c.sealed).where(current))
+            sealed = connection.scalar(current)
         return jwe.decrypt_compact(sealed, _key(launch_id)).plaintext if sealed else None
 
     def remove(self, launch_id: str) -> bool:
         """True for only one of several who try."""
-        with self._store.connection() as connection:
-            return bool(
-                connection.execute(
-                    launches.delete().where(launches.c.digest == _row_key(launch_id))
-                ).rowcount
-            )
+        return bool(self._store.change(launches.delete().where(_row(launch_id))))

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 import msgspec
-from sqlalchemy import ClauseElement, Compiled, Connection, Select, bindparam, select
+from sqlalchemy import ClauseElement, Connection, Select, UpdateBase, bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from cds_service.settings import Settings
@@ -46,9 +47,7 @@ class Store:
         self._database = open_database(settings, serving)
         engine = self._database.engine
         self._driver = engine.dialect.loaded_dbapi
-        self._compiled: dict[ClauseElement, Compiled] = {
-            each: each.compile(engine) for each in (_ADD_TOKEN, _ADD_AUDIT, _DISMISSED)
-        }
+        self._compiled = cache(lambda statement: statement.compile(engine))
 
     @contextmanager
     def connection(self, writing: bool = True) -> Iterator[Connection]:
@@ -60,9 +59,14 @@ class Store:
             name = getattr(cause, "sqlite_errorname", type(cause).__name__)
             raise StoreUnavailable(name) from None
 
+    def change(self, statement: UpdateBase) -> int:
+        """The number of rows that it changed."""
+        with self.connection() as connection:
+            return connection.execute(statement).rowcount
+
     def _run(self, connection: Connection, statement: ClauseElement, **values: Any) -> Any:
         """Straight to the driver. On the hook's path, Core costs several times the query."""
-        compiled = self._compiled[statement]
+        compiled = self._compiled(statement)
         order = getattr(compiled, "positiontup", None)
         driver: Any = connection.connection.dbapi_connection
         return driver.execute(compiled.string, [*map(values.get, order)] if order else values)
@@ -77,10 +81,7 @@ class Store:
 
     def release(self, issuer: str, token_id: str) -> None:
         """Lets an id be used again."""
-        with self.connection() as connection:
-            connection.execute(
-                seen_tokens.delete().where(seen_tokens.c.digest == _digest(issuer, token_id))
-            )
+        self.change(seen_tokens.delete().where(seen_tokens.c.digest == _digest(issuer, token_id)))
 
     def dismissed(self, client: str, keys: Sequence[str]) -> set[str]:
         """Which of one or two cards' keys were dismissed within the quiet time."""
@@ -104,36 +105,33 @@ class Store:
     def check(self) -> None:
         """Raises StoreUnavailable unless there is room to write an audit entry."""
         probe = str(uuid4())
-        with self.connection() as connection:
-            connection.execute(
-                launches.insert().values(digest=probe, expires=0, sealed=" " * _USUAL_ENTRY)
-            )
-            connection.execute(launches.delete().where(launches.c.digest == probe))
+        self.change(launches.insert().values(digest=probe, expires=0, sealed=" " * _USUAL_ENTRY))
+        self.change(launches.delete().where(launches.c.digest == probe))
 
     def purge(self) -> None:
         now = time.time()
         oldest = now - self.settings.retention_days * _DAY
-        with self.connection() as connection:
-            for table in (seen_tokens, launches):
-                connection.execute(table.delete().where(table.c.expires < now))
+        for table in (seen_tokens, launches):
+            self.change(table.delete().where(table.c.expires < now))
         for table in (audit, feedback):
             # Ids rise with time, so the oldest rows tell when to stop, with no scan.
             first = select(table.c.id).order_by(table.c.id).limit(_BATCH)
-            expired = table.delete().where(table.c.id.in_(first), table.c.time < oldest)
-            while True:
-                with self.connection() as connection:
-                    if not connection.execute(expired).rowcount:
-                        break
+            while self.change(table.delete().where(table.c.id.in_(first), table.c.time < oldest)):
+                pass
 
     def trail(
         self,
         patient: str | None = None,
         client: str | None = None,
-        since: float = 0,
-        until: float = 1e18,
+        since: datetime | None = None,
+        until: datetime | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """Audit entries, oldest first, each card with its feedback."""
-        chosen = select(audit).where(audit.c.time >= since, audit.c.time < until)
+        """Audit entries, oldest first, each card with its feedback. Both days, in UTC, count."""
+        chosen = select(audit)
+        if since:
+            chosen = chosen.where(audit.c.time >= since.replace(tzinfo=UTC).timestamp())
+        if until:
+            chosen = chosen.where(audit.c.time < until.replace(tzinfo=UTC).timestamp() + _DAY)
         if patient:
             chosen = chosen.where(audit.c.patient == patient)
         if client:

@@ -119,7 +119,9 @@ def test_the_audit_trail_holds_what_was_shown_and_what_came_of_it(database):
     )
     assert quiet["quiet"] == [card["summary"]]
     assert "412: Condition could not be read" in audit("--patient", "Patient/p2")
-    assert audit("--until", "2020-01-01") == ""
+    assert audit("--until", "2020-01-01") == audit("--since", "9999-12-31") == ""
+    day = shown["time"][:10]
+    assert shown["time"] in audit("--since", day, "--until", day)
     assert "token-4711" not in audit("--json", "--until", "9999-12-31")
 
 
