@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -76,6 +76,7 @@ class Launch(msgspec.Struct, tag=True):
 
 
 _STATE = msgspec.json.Decoder[SigningIn | Launch](SigningIn | Launch)
+State = TypeVar("State", SigningIn, Launch)
 
 
 class Launcher:
@@ -115,9 +116,7 @@ class Launcher:
     def finish(self, answer: Mapping[str, str], redirect_uri: str, browser: Browser) -> str:
         """The new launch's id, which the authorisation server never sees."""
         state = answer.get("state", "")
-        pending = self._state(state)
-        if not isinstance(pending, SigningIn):
-            raise expired()
+        pending = self._state(state, SigningIn)
         # A frame may be refused every cookie. Only the listed origins can show one, though.
         cookieless = pending.framed and browser.framed and not browser.cookie
         if not (cookieless or pending.browser == browser.digest):
@@ -148,9 +147,7 @@ class Launcher:
         return launch_id
 
     def resume(self, launch_id: str, browser: Browser) -> Launch:
-        launch = self._state(launch_id)
-        if not isinstance(launch, Launch):
-            raise expired()
+        launch = self._state(launch_id, Launch)
         same_browser = launch.browser == browser.digest if launch.browser else browser.framed
         if not same_browser:
             raise Problem(403, "This page belongs to another browser", AGAIN)
@@ -172,10 +169,12 @@ class Launcher:
         self._launches.replace(launch_id, launch.encoded())
         return launch
 
-    def _state(self, key: str) -> SigningIn | Launch | None:
+    def _state(self, key: str, kind: type[State]) -> State:
         stored = self._launches.get(key)
         state = _STATE.decode(stored) if stored else None
-        return state if state and state.server in self.sites else None
+        if isinstance(state, kind) and state.server in self.sites:
+            return state
+        raise expired()
 
 
 def _refuse_two_guidelines(settings: Settings) -> None:

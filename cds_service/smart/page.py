@@ -12,7 +12,7 @@ from cds_service.assessment.trials import BY_TITLE
 from cds_service.settings import Settings
 from cds_service.smart.form import Form
 from cds_service.smart.recorded import Recorded
-from cds_service.smart.rows import layout, row
+from cds_service.smart.rows import Row, layout
 from fhir_mapping.predictors import BY_NAME
 
 _OFF = "This model is switched off."
@@ -45,8 +45,8 @@ class Page:
     def html(self, **launched: object) -> str:
         """With nothing about a launch, it is the typed-in calculator."""
         now, risk, settings = self.assessment, self.assessment.risk, self.settings
-        rows = {name: row(name, now, self.recorded, self.form) for name in BY_NAME}
-        groups, others = layout(now.score)
+        rows = {name: Row(name, now, self.recorded, self.form) for name in BY_NAME}
+        groups, others = layout(now.score, rows)
         return render_template(
             "page.html",
             settings=settings,
@@ -56,8 +56,8 @@ class Page:
             score_does_not_decide=now.advice.verdict in (*LEADING, "on_statin"),
             assessment=now,
             risk=risk,
-            groups={title: [rows[name] for name in names] for title, names in groups.items()},
-            others=[rows[name] for name in others],
+            groups=groups,
+            others=others,
             errors=[each for each in rows.values() if each.error],
             typed=[each.label for each in rows.values() if each.typed],
             advice=[

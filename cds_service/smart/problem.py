@@ -1,15 +1,16 @@
 """What stops the app, as the user is told it."""
 
+from dataclasses import dataclass
+
 AGAIN = "Open it again from the patient's chart."
 RELOAD = "Reload the page."
 
 
+@dataclass
 class Problem(Exception):
-    def __init__(self, status: int, title: str, advice: str) -> None:
-        super().__init__(title)
-        self.status = status
-        self.title = title
-        self.advice = advice
+    status: int
+    title: str
+    advice: str
 
 
 def expired() -> Problem:

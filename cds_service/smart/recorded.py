@@ -1,7 +1,6 @@
 """What a record gives before anything is typed: worked out and drawn once, for all updates."""
 
 from datetime import date
-from typing import NamedTuple
 
 from flask import get_template_attribute
 
@@ -13,13 +12,6 @@ from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.record import Entry, Event, Prescription, Record
 
 _MOST_LINES = 12
-
-
-class Line(NamedTuple):
-    day: date | None
-    what: str
-    source: str
-    remark: str
 
 
 class Recorded:
@@ -36,7 +28,7 @@ class Recorded:
         plot = pressure_plot(chart)
         self.pressure = get_template_attribute("pictures.html", "pressure")(plot) if plot else ""
 
-    def _lines(self, name: str) -> list[Line]:
+    def _lines(self, name: str) -> list[tuple[Event, str, str]]:
         """What counted, what was set aside, and for a medicine its other prescriptions too."""
         finding = self.assessment.inputs[name]
         others = [
@@ -50,12 +42,7 @@ class Recorded:
         remarks |= {event.reference: "Counted" for event in finding.evidence}
         events = distinct([*others, *(event for event, _ in finding.set_aside), *finding.evidence])
         return [
-            Line(
-                event.dated,
-                _what(event),
-                " · ".join(filter(None, (event.match.code, event.reference))),
-                remarks[event.reference],
-            )
+            (event, _what(event), remarks[event.reference])
             for position, event in enumerate(reversed(events))
             # However long the history, nothing that was counted or set aside is left out.
             if position < _MOST_LINES or remarks[event.reference]

@@ -1,7 +1,6 @@
 """Every input as a row of the page: its value and its source."""
 
 from datetime import date
-from typing import NamedTuple
 
 from cds_service.assessment.results import Assessment, Score, distinct
 from cds_service.assessment.wording import unit_of, value_of
@@ -30,53 +29,35 @@ _US_GROUPS = {
 }
 
 
-class Row(NamedTuple):
-    name: str
-    label: str
-    unit: str
-    status: str
-    value: str  # what counts while the field is blank
-    typed: str
-    error: str
-    choices: dict[str, str]
-    source: str
-    entries: str
-    set_aside: int
+class Row:
+    """`value` is what counts while the field is blank."""
+
+    def __init__(self, name: str, now: Assessment, recorded: Recorded, form: Form) -> None:
+        finding = (recorded.assessment if name in form.typed else now).inputs[name]
+        self.name, self.label = name, BY_NAME[name].label
+        self.value, self.unit = _shown(name, finding, form.us), unit_of(name, form.us).label
+        self.typed, self.error = form.typed.get(name, ""), form.errors.get(name, "")
+        self.choices = choices_of(name)
+        self.entries = recorded.entries.get(name, "")
+        aside = finding.set_aside
+        self.set_aside = len(distinct(event for event, _ in aside)) if aside else 0
+        self.status: str = now.inputs[name].status
+        if not recorded.record.patient:  # the calculator, where all that is known was typed
+            self.source = _source(finding) if finding.status == "entered" else ""
+            self.status = "" if self.status == "entered" else self.status
+        elif self.typed:
+            without = f"{self.value} {self.unit}" if self.value else "blank"
+            self.source = f"Without your entry: {without}"
+        else:
+            self.source = _source(finding)
 
 
-def layout(score: Score) -> tuple[dict[str, list[str]], list[str]]:
-    """The inputs in view, by heading, and those that are folded away."""
-    groups = {
-        title: names.split() for title, names in (_US_GROUPS if score.us else _GROUPS).items()
-    }
-    placed = {*score.unused, *(name for names in groups.values() for name in names)}
-    return groups, [name for name in BY_NAME if name not in placed]
-
-
-def row(name: str, now: Assessment, recorded: Recorded, form: Form) -> Row:
-    finding = (recorded.assessment if name in form.typed else now).inputs[name]
-    value, unit = _shown(name, finding, form.us), unit_of(name, form.us).label
-    status: str = now.inputs[name].status
-    if not recorded.record.patient:  # the calculator, where all that is known was typed
-        source = _source(finding) if finding.status == "entered" else ""
-        status = "" if status == "entered" else status
-    elif name in form.typed:
-        source = f"Without your entry: {f'{value} {unit}' if value else 'blank'}"
-    else:
-        source = _source(finding)
-    return Row(
-        name,
-        BY_NAME[name].label,
-        unit,
-        status,
-        value,
-        form.typed.get(name, ""),
-        form.errors.get(name, ""),
-        choices_of(name),
-        source,
-        recorded.entries.get(name, ""),
-        len(distinct(event for event, _ in finding.set_aside)) if finding.set_aside else 0,
-    )
+def layout(score: Score, rows: dict[str, Row]) -> tuple[dict[str, list[Row]], list[Row]]:
+    """The rows in view, by heading, and those that are folded away."""
+    headings = _US_GROUPS if score.us else _GROUPS
+    groups = {title: [rows[name] for name in names.split()] for title, names in headings.items()}
+    placed = {*score.unused, *(row.name for group in groups.values() for row in group)}
+    return groups, [row for name, row in rows.items() if name not in placed]
 
 
 def _shown(name: str, finding: Finding, us: bool) -> str:

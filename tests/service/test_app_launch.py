@@ -18,6 +18,10 @@ from tests.support import assessed
 from valuesets.errors import BadInput
 
 
+def trail(service):
+    return list(service.app.extensions["store"].trail())
+
+
 @pytest.mark.parametrize(
     ("capabilities", "scopes"),
     [
@@ -31,11 +35,8 @@ def test_the_request_has_pkce_and_the_servers_kind_of_scope(capabilities, scopes
         app.http.get("/app/callback", query_string={"state": asked["state"], "code": "c"})
     digest = hashlib.sha256(app.ehr.asked[0]["code_verifier"].encode()).digest()
     assert asked["code_challenge"] == base64.urlsafe_b64encode(digest).decode().rstrip("=")
-    assert (asked["aud"], asked["launch"], asked["code_challenge_method"]) == (
-        app.base,
-        "xyz",
-        "S256",
-    )
+    assert (asked["aud"], asked["launch"]) == (app.base, "xyz")
+    assert asked["code_challenge_method"] == "S256"
     assert {"launch", *scopes} <= set(asked["scope"].split())
     assert app.ehr.asked[0]["client_id"] == "app"
 
@@ -48,10 +49,8 @@ def test_confidential_clients(tmp_path):
     with launching(smart={"private_key_file": str(tmp_path / "key.pem")}) as app:
         assert figure(app.open())
     published = KeySet.import_key_set(app.http.get("/.well-known/jwks.json").json)
-    assert (
-        jwt.decode(app.ehr.asked[0]["client_assertion"], published, ["ES384"]).claims["sub"]
-        == "app"
-    )
+    assertion = jwt.decode(app.ehr.asked[0]["client_assertion"], published, ["ES384"])
+    assert assertion.claims["sub"] == "app"
 
 
 def test_the_page_gives_the_hooks_number_and_no_token_reaches_it_or_the_database(tmp_path):
@@ -62,17 +61,13 @@ def test_the_page_gives_the_hooks_number_and_no_token_reaches_it_or_the_database
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert b"secret1" not in page.data + stored
     assert app.url.removeprefix("/app/").encode() not in stored
-    assert [each["app"] for each in app.service.app.extensions["store"].trail()] == [
-        ["Opened the app."]
-    ]
+    assert [each["app"] for each in trail(app.service)] == [["Opened the app."]]
 
 
 def test_only_a_registered_server_launches_and_gets_a_link():
     with launching() as app:
-        assert (
-            app.http.get("/app/launch", query_string={"iss": f"{app.ehr.origin}/other"}).status_code
-            == 403
-        )
+        other = app.http.get("/app/launch", query_string={"iss": f"{app.ehr.origin}/other"})
+        assert other.status_code == 403
         assert app.ehr.seen == []
         link = app.service.call(fhirServer=app.base).json["cards"][0]["links"][0]
     assert (link["type"], link["url"]) == ("smart", "http://localhost/app/launch")
@@ -95,18 +90,13 @@ def test_a_launch_belongs_to_one_browser_and_its_state_works_once():
         assert app.ehr.written == []
 
 
-def test_a_refused_sign_in_and_a_token_without_a_patient_are_explained():
+@pytest.mark.parametrize(
+    ("answer", "said"), [({"error": "access_denied"}, "not granted"), ({"code": "c"}, "No patient")]
+)
+def test_a_refused_sign_in_and_a_token_without_a_patient_are_explained(answer, said):
     with launching(token={"patient": None}) as app:
-        for answer, said in (
-            ({"error": "access_denied"}, "not granted"),
-            ({"code": "c"}, "No patient"),
-        ):
-            assert (
-                said
-                in app.http.get(
-                    "/app/callback", query_string=answer | {"state": app.start()["state"]}
-                ).text
-            )
+        state = app.start()["state"]
+        assert said in app.http.get("/app/callback", query_string=answer | {"state": state}).text
 
 
 @pytest.mark.parametrize(
@@ -184,7 +174,7 @@ def test_what_was_filed_is_audited_although_the_token_then_expired():
         app.open()
         app.ehr.refusals += [401, None]
         app.file()
-        *_, last = app.service.app.extensions["store"].trail()
+        *_, last = trail(app.service)
     assert last["app"][0].startswith("Filed RiskAssessment/7")
     assert "session has expired" in last["app"][1]
 
@@ -239,7 +229,7 @@ def test_filing_is_not_offered_to_a_user_who_may_be_the_patient(token, user, off
     with launching(token={"id_token": token}) as app:
         page = app.open()
         app.file()
-        assert {each["user"] for each in app.service.app.extensions["store"].trail()} == {user}
+        assert {each["user"] for each in trail(app.service)} == {user}
     assert figure(page)
     assert ('id="file"' in page.text, bool(app.ehr.written)) == (offered, offered)
 
@@ -358,8 +348,7 @@ def test_a_launch_follows_its_own_clients_guideline(tmp_path):
             assert (figure(app.open()), app.hidden["typed_in"]) == (f"{percent:.1f}", units)
             app.file()
     assert (len(uk.written), [each["method"] for each in us.written]) == (2, [{"text": "PREVENT"}])
-    trail = service.app.extensions["store"].trail()
-    audited = {(each["client"], each["risk"]["model"]) for each in trail}
+    audited = {(each["client"], each["risk"]["model"]) for each in trail(service)}
     assert audited == {("https://ehr.example", "qrisk3"), ("https://us.example", "prevent_ascvd")}
     assert "QRISK3" in service.http.get("/app/calculator").text
 
