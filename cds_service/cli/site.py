@@ -49,14 +49,13 @@ def check(
     from cds_service.ehr.patients import patient_id
 
     settings = settings_from(config, setting)
-    server = named_server(settings, fhir_server)
+    server, assessor = named_server(settings, fhir_server), assessor_for(settings)
     access = Access(fhir_server, os.environ.get("FHIR_TOKEN"))
-    results = list(
-        check_server(settings, assessor_for(settings), server, patient_id(patient), access)
-    )
-    for level, text in results:
+    failed = False
+    for level, text in check_server(settings, assessor, server, patient_id(patient), access):
         say(f"{level:5}{text}")
-    raise typer.Exit(any(result.level == "FAIL" for result in results))
+        failed |= level == "FAIL"
+    raise typer.Exit(failed)
 
 
 def imitate(

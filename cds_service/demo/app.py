@@ -108,10 +108,10 @@ def create_imitation(resources: list[Json]) -> Flask:
 
 
 def run_imitation(files: list[Path], port: int) -> None:
-    resources = [each for path in files for each in _resources_in(path)]
-    resources = resources or [
-        each for story in stories(date.today()) for each in story.chart.resources
+    charts = [*map(_resources_in, files)] or [
+        each.chart.resources for each in stories(date.today())
     ]
+    resources = [each for chart in charts for each in chart]
     patients = ", ".join(each["id"] for each in resources if each["resourceType"] == "Patient")
     usage = (
         f"{_origin(port)}/imitate/MODE/fhir, where MODE is one of {', '.join(VENDORS)},\n"
@@ -134,9 +134,7 @@ def _resources_in(path: Path) -> list[Json]:
 
 
 def _free_port() -> int:
-    try:
-        probe = socket.create_server(("127.0.0.1", _USUAL_PORT))
-    except OSError:
-        probe = socket.create_server(("127.0.0.1", 0))
-    with probe:
+    with suppress(OSError), socket.create_server(("127.0.0.1", _USUAL_PORT)):
+        return _USUAL_PORT
+    with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])

@@ -63,10 +63,8 @@ class _CodeGrant(AuthorizationCodeGrant):
     TOKEN_ENDPOINT_AUTH_METHODS = ["none"]
 
     def save_authorization_code(self, code: str, asked: Any) -> None:
-        data = asked.payload.data
-        scope = asked.client.get_allowed_scope(data.get("scope", ""))
-        issued = Registered(asked.client.redirect_uri, scope, asked.user, data["code_challenge"])
-        self.server.codes[code] = issued
+        challenge, uri = asked.payload.data["code_challenge"], asked.client.redirect_uri
+        self.server.codes[code] = Registered(uri, asked.scope, asked.user, challenge)
 
     def query_authorization_code(self, code: str, _client: Registered) -> Any:
         return self.server.codes.pop(code, None)
@@ -97,40 +95,28 @@ class SampleAuthorization(AuthorizationServer):
         token["patient"] = asked.user
         self.tokens[token["access_token"]] = token | {"expires": time.time() + token["expires_in"]}
 
-    def configuration(self) -> Response:
-        return json_response(
-            {
-                "authorization_endpoint": f"{self._origin}/oauth/authorize",
-                "token_endpoint": f"{self._origin}/oauth/token",
-                "grant_types_supported": ["authorization_code"],
-                "code_challenge_methods_supported": ["S256"],
-                "capabilities": [
-                    "launch-ehr",
-                    "launch-standalone",
-                    "client-public",
-                    "permission-v2",
-                ],
-            }
-        )
+    def configuration(self) -> dict[str, object]:
+        return {
+            "authorization_endpoint": f"{self._origin}/oauth/authorize",
+            "token_endpoint": f"{self._origin}/oauth/token",
+            "grant_types_supported": ["authorization_code"],
+            "code_challenge_methods_supported": ["S256"],
+            "capabilities": ["launch-ehr", "launch-standalone", "client-public", "permission-v2"],
+        }
 
     def authorize(self) -> Any:
         """The `launch` that the sample EHR hands out is simply the patient's id."""
-        patients = self.store.by_type["Patient"]
+        patients, asked = self.store.by_type["Patient"], request.args
         try:
             grant = self.get_consent_grant()
         except OAuth2Error as error:
             abort(400, error.get_error_description() or error.error)
-        if (
-            request.args.get("aud") != f"{self._origin}/fhir"
-            or "code_challenge" not in request.args
-        ):
+        if asked.get("aud") != f"{self._origin}/fhir" or "code_challenge" not in asked:
             abort(400, "The request needs PKCE, and this FHIR server as its aud.")
-        if "launch" not in request.args:
+        if "launch" not in asked:
             return render_template_string(_PICKER, patients=patients)
-        patient = request.args["launch"]
-        return self.create_authorization_response(
-            grant=grant, grant_user=patient if patient in patients else None
-        )
+        patient = asked["launch"] if asked["launch"] in patients else None
+        return self.create_authorization_response(grant=grant, grant_user=patient)
 
     def _token(self) -> dict[str, Any]:
         token = self.tokens.get(request.headers.get("Authorization", "").removeprefix("Bearer "))

@@ -52,6 +52,7 @@ INTERNAL_BASE = "http://fhir.internal.invalid/fhir"
 _FAULTY_PAGE_SIZE = 2
 _SLOW_SECONDS = 12
 _ID_PADDING = "e" * 70
+_SEARCHSET: Json = {"resourceType": "Bundle", "type": "searchset"}
 
 
 class _Searched(msgspec.Struct):
@@ -81,11 +82,7 @@ class FhirStore:
         found = list(self.by_type[resource_type].values())
         if patient := parameters.get("patient"):
             own = (f"Patient/{patient}", f"urn:uuid:{patient}", patient)
-            found = [
-                each
-                for each in found
-                if (each.get("subject") or each.get("patient", {})).get("reference") in own
-            ]
+            found = [each for each in found if _subject(each) in own]
         for name in parameters.keys() & {"code", "category", "class"}:
             wanted = {token.rpartition("|")[2] for token in parameters[name].split(",")}
             found = [each for each in found if wanted & _codes(each.get(name, []))]
@@ -95,6 +92,10 @@ class FhirStore:
         references = (use.get("medicationReference", {}).get("reference", "") for use in uses)
         ids = {reference.replace(":", "/").rpartition("/")[2] for reference in references}
         return [each for id_, each in self.by_type["Medication"].items() if id_ in ids]
+
+
+def _subject(resource: Json) -> object:
+    return (resource.get("subject") or resource.get("patient", {})).get("reference")
 
 
 def _codes(element: Json | list[Json]) -> set[str | None]:
@@ -126,20 +127,15 @@ def fhir_server(store: FhirStore) -> Blueprint:
             parameters = dict(parse_qsl(query))
         resource_type, _, id_ = path.partition("/")
         base = request.base_url.removesuffix(f"/{path}")
-        body = (
-            _read(store, resource_type, id_)
-            if id_
-            else _page(store, habits, base, resource_type, parameters)
-        )
+        if id_:
+            body = store.by_type[resource_type].get(id_) or abort(404, "There is no such resource.")
+        else:
+            body = _page(store, habits, base, resource_type, parameters)
         if resource_type == faulty_type and parameters.get("_page", "1") == (faulty_page or "1"):
             return _faulty(name, body)
         return json_response(body)
 
     return server
-
-
-def _read(store: FhirStore, resource_type: str, id_: str) -> Json:
-    return store.by_type[resource_type].get(id_) or abort(404, "There is no such resource.")
 
 
 def _page(
@@ -161,17 +157,13 @@ def _page(
         resources += store.medications_of(resources)
     if habits.adds_outcome and not found:
         resources.append(_issue("warning", "processing", "Resource request returns no results."))
-    bundle = _searchset(len(found))
+    bundle = _SEARCHSET | {"total": len(found)}
     if resources:
         bundle["entry"] = [{"resource": each} for each in resources]
     if page * size < len(found):
         following = f"{resource_type}?{urlencode(parameters | {'_page': page + 1}, safe=',')}"
         bundle["link"] = [{"relation": "next", "url": _link(habits.links, base, following)}]
     return bundle
-
-
-def _searchset(total: int) -> Json:
-    return {"resourceType": "Bundle", "type": "searchset", "total": total}
 
 
 def _number(parameters: dict[str, str], name: str, default: int) -> int:
@@ -189,10 +181,8 @@ def _link(style: str, base: str, search: str) -> str:
 
 
 def _issue(severity: str, code: str, text: str) -> Json:
-    return {
-        "resourceType": "OperationOutcome",
-        "issue": [{"severity": severity, "code": code, "diagnostics": text}],
-    }
+    issue = {"severity": severity, "code": code, "diagnostics": text}
+    return {"resourceType": "OperationOutcome", "issue": [issue]}
 
 
 def _faulty(fault: str, body: Json) -> Response:
@@ -207,7 +197,7 @@ def _faulty(fault: str, body: Json) -> Response:
         case "garbled":
             return Response(json_response(body).data[:-20], content_type="application/json")
         case "truncated":
-            body = _searchset(body.get("total", 0) + 1)
+            body = _SEARCHSET | {"total": body.get("total", 0) + 1}
         case "loop":
             body = body | {"link": [{"relation": "next", "url": request.url}]}
         case "slow":

@@ -6,20 +6,10 @@ from typing import NamedTuple
 
 from cds_service.demo.resources import Invented, Json, concept, uk_ethnicity, us_race
 
-_LABS = {
-    "loinc": (("2093-3", "mg/dL"), ("2085-9", "mg/dL"), ("2571-8", "mg/dL"), ("2160-0", "mg/dL")),
-    "snomed": (
-        ("1005671000000105", "mmol/L"),
-        ("1005681000000107", "mmol/L"),
-        ("1005691000000109", "mmol/L"),
-        ("1000731000000107", "umol/L"),
-    ),
-    "read2": (
-        ("44P..00", "mmol/L"),
-        ("44P5.00", "mmol/L"),
-        ("44Q..00", "mmol/L"),
-        ("44J3.00", "umol/L"),
-    ),
+_BLOODS = {
+    "loinc": ("2093-3", "2085-9", "2571-8", "2160-0"),
+    "snomed": ("1005671000000105", "1005681000000107", "1005691000000109", "1000731000000107"),
+    "read2": ("44P..00", "44P5.00", "44Q..00", "44J3.00"),
 }
 _BODY = {
     "loinc": ("29463-7", "8302-2"),
@@ -49,13 +39,11 @@ def _pressures(chart: Invented, system: str, *readings: tuple[int, int]) -> None
         chart.pressure(systolic, diastolic, 21 + 205 * visit, system)
 
 
-def _bloods(chart: Invented, system: str, *values: float) -> None:
-    """Total cholesterol, HDL, triglycerides and creatinine."""
-    for (code, unit), value in zip(_LABS[system], values, strict=True):
+def _check_up(chart: Invented, system: str, *bloods: float, kg: float, cm: float) -> None:
+    """The bloods are total cholesterol, HDL, triglycerides and creatinine."""
+    units = ["mg/dL"] * 4 if system == "loinc" else ["mmol/L", "mmol/L", "mmol/L", "umol/L"]
+    for code, value, unit in zip(_BLOODS[system], bloods, units, strict=True):
         chart.reading(f"{system} {code}", value, unit, 48)
-
-
-def _body(chart: Invented, system: str, kg: float, cm: float) -> None:
     weight, height = _BODY[system]
     chart.reading(f"{system} {weight}", kg, "kg", 21)
     chart.reading(f"{system} {height}", cm, "cm", 2400)
@@ -73,8 +61,7 @@ def _us_smoking(chart: Invented, answer: str) -> None:
 def stories(today: date) -> Iterator[Story]:
     chart = _named("Arjun Mehta", "male", 66, today, uk_ethnicity("H"))
     _pressures(chart, "snomed", (148, 86), (154, 90), (142, 84), (160, 94))
-    _bloods(chart, "snomed", 5.6, 1.1, 1.9, 88)
-    _body(chart, "snomed", 84, 172)
+    _check_up(chart, "snomed", 5.6, 1.1, 1.9, 88, kg=84, cm=172)
     chart.finding(_EX_SMOKER, 230)
     chart.condition(_HYPERTENSION, 2100)
     _repeat(chart, "dmd 10441611000001108 Ramipril 5mg tablets")
@@ -82,8 +69,7 @@ def stories(today: date) -> Iterator[Story]:
 
     chart = _named("Grace Okafor", "female", 44, today, uk_ethnicity("N"))
     _pressures(chart, "snomed", (118, 76), (122, 78))
-    _bloods(chart, "snomed", 4.6, 1.6, 0.9, 66)
-    _body(chart, "snomed", 66, 167)
+    _check_up(chart, "snomed", 4.6, 1.6, 0.9, 66, kg=66, cm=167)
     chart.finding(_NEVER_SMOKED, 21)
     yield Story("Low risk, with a full record. UK Core.", chart)
 
@@ -97,8 +83,7 @@ def stories(today: date) -> Iterator[Story]:
         "Walter Brooks", "male", 71, today, us_race("2054-5", "Black or African American")
     )
     _pressures(chart, "loinc", (144, 78), (138, 80), (150, 82))
-    _bloods(chart, "loinc", 162, 44, 130, 1.1)
-    _body(chart, "loinc", 91, 180)
+    _check_up(chart, "loinc", 162, 44, 130, 1.1, kg=91, cm=180)
     _us_smoking(chart, _EX_SMOKER)
     chart.condition("icd10cm I25.2 Old myocardial infarction", 2900)
     chart.condition("icd10cm I10 Essential (primary) hypertension", 4000)
@@ -109,8 +94,7 @@ def stories(today: date) -> Iterator[Story]:
 
     chart = _named("Linda Novak", "female", 63, today, us_race("2106-3", "White"))
     _pressures(chart, "loinc", (146, 82), (140, 80), (152, 88))
-    _bloods(chart, "loinc", 214, 46, 190, 0.8)
-    _body(chart, "loinc", 88, 163)
+    _check_up(chart, "loinc", 214, 46, 190, 0.8, kg=88, cm=163)
     _us_smoking(chart, _NEVER_SMOKED)
     chart.reading("loinc 4548-4 Hemoglobin A1c", 7.1, "%", 48)
     chart.condition("icd10cm E11.9 Type 2 diabetes mellitus without complications", 2600)
@@ -121,23 +105,20 @@ def stories(today: date) -> Iterator[Story]:
 
     chart = _named("Megan Lloyd", "female", 42, today)
     _pressures(chart, "read2", (124, 78), (120, 74))
-    _bloods(chart, "read2", 4.8, 1.7, 1.0, 70)
-    _body(chart, "read2", 63, 165)
+    _check_up(chart, "read2", 4.8, 1.7, 1.0, 70, kg=63, cm=165)
     chart.finding("read2 1371.00 Never smoked tobacco", 400)
     chart.condition("read2 C10E.00 Type 1 diabetes mellitus", 9000)
     yield Story("Type 1 diabetes: the guideline comes before the score. Read v2.", chart)
 
     chart = _named("Daniel Reyes", "male", 38, today)
     _pressures(chart, "loinc", (186, 112), (162, 100))
-    _bloods(chart, "loinc", 180, 52, 110, 0.9)
-    _body(chart, "loinc", 80, 178)
+    _check_up(chart, "loinc", 180, 52, 110, 0.9, kg=80, cm=178)
     _us_smoking(chart, _NEVER_SMOKED)
     yield Story("A low score beside a dangerous pressure. US Core.", chart)
 
     chart = _named("Irene Shaw", "female", 69, today, uk_ethnicity("A"))
     _pressures(chart, "snomed", (128, 74), (134, 78), (126, 72))
-    _bloods(chart, "snomed", 5.9, 1.5, 1.4, 72)
-    _body(chart, "snomed", 70, 160)
+    _check_up(chart, "snomed", 5.9, 1.5, 1.4, 72, kg=70, cm=160)
     chart.finding(_NEVER_SMOKED, 230)
     chart.condition("snomed 69896004 Rheumatoid arthritis", 5000)
     chart.condition("text Mini stroke on holiday, treated abroad", 700)
@@ -150,8 +131,7 @@ def stories(today: date) -> Iterator[Story]:
 def simulated_patient(today: date) -> Invented:
     chart = _named("Simon Lated", "male", 76, today, uk_ethnicity("A"))
     _pressures(chart, "snomed", (156, 84), (150, 82), (158, 88))
-    _bloods(chart, "snomed", 5.2, 1.3, 1.5, 84)
-    _body(chart, "snomed", 86, 176)
+    _check_up(chart, "snomed", 5.2, 1.3, 1.5, 84, kg=86, cm=176)
     chart.finding(_NEVER_SMOKED, 230)
     chart.condition(_HYPERTENSION, 3000)
     _repeat(chart, "dmd 10441611000001108 Ramipril 5mg tablets")

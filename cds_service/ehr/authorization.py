@@ -67,25 +67,16 @@ class Authorizer:
     def start(self, redirect_uri: str, state: str, launch: str | None) -> tuple[str, str]:
         """Where to send the browser, and the PKCE verifier to keep."""
         verifier = secrets.token_urlsafe(48)
-        context = {"aud": self.client.server.url} | ({"launch": launch} if launch else {})
+        endpoint = self.configuration().authorization_endpoint
+        asked = {"scope": self.scope(bool(launch)), "aud": self.client.server.url}
+        asked |= {"launch": launch} if launch else {}
         with self._session(redirect_uri=redirect_uri, code_challenge_method="S256") as session:
-            url, _ = session.create_authorization_url(
-                self.configuration().authorization_endpoint,
-                state,
-                verifier,
-                scope=self.scope(bool(launch)),
-                **context,
-            )
+            url, _ = session.create_authorization_url(endpoint, state, verifier, **asked)
         return url, verifier
 
     def finish(self, redirect_uri: str, code: str, verifier: str) -> Grant:
         with self._session(redirect_uri=redirect_uri) as session:
-            return self._ask(
-                session.fetch_token,
-                grant_type="authorization_code",
-                code=code,
-                code_verifier=verifier,
-            )
+            return self._ask(session.fetch_token, code=code, code_verifier=verifier)
 
     def refresh(self, refresh_token: str) -> Grant:
         with self._session() as session:
@@ -95,11 +86,8 @@ class Authorizer:
         return oauth_session(self.smart.client_id, self.key, self.smart.client_secret, **options)
 
     def _ask(self, method: Any, **fields: str) -> Grant:
-        limits = {
-            "timeout": self.client.settings.deadline_seconds,
-            "verify": self.client.server.ca_file or True,
-        }
-        return token_request(method, self.configuration().token_endpoint, **fields, **limits)
+        url, timeout = self.configuration().token_endpoint, self.client.settings.deadline_seconds
+        return token_request(method, url, timeout=timeout, verify=self.client.verify, **fields)
 
 
 class _Claims(msgspec.Struct):

@@ -3,20 +3,17 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cds_service.assessment.assessor import Assessor
 from cds_service.assessment.results import Assessment
 from cds_service.ehr.gather import Access, Ehr, Gathered
+from cds_service.ehr.pages import Answer
 from cds_service.settings import FhirServer, Settings
 from fhir_mapping.queries import ObservationSearch
 
-
-class Result(NamedTuple):
-    level: str  # ok, warn or FAIL
-    text: str
+Result = tuple[str, str]  # "ok", "warn" or "FAIL", and what was found
 
 
 def check_server(
@@ -30,52 +27,38 @@ def check_server(
     start = time.monotonic()
     gathered, assessment = read(server.observations)
     milliseconds = 1000 * (time.monotonic() - start)
-    yield from _each_query(gathered)
-    yield Result(
-        "ok" if milliseconds < 500 else "warn",
-        f"Reading took {milliseconds:.0f} ms; EHRs expect an answer within about 500.",
-    )
+    yield from map(_one_query, gathered.answers)
+    took = f"Reading took {milliseconds:.0f} ms; EHRs expect an answer within about 500."
+    yield "ok" if milliseconds < 500 else "warn", took
     for gap in assessment.gaps:
-        if gap.severity == "doubtful" or (gap.severity == "fatal" and not gathered.failures):
-            yield Result("warn" if gap.severity == "doubtful" else "FAIL", gap.reason)
+        if gap.severity == "doubtful":
+            yield "warn", gap.reason
+        elif gap.severity == "fatal" and not gathered.failures:
+            yield "FAIL", gap.reason
     if not assessment.read_failed:
         yield _against_unfiltered(assessment, read("all")[1])
 
 
-def _each_query(gathered: Gathered) -> Iterator[Result]:
-    for answer in gathered.answers:
-        query = answer.query
-        if answer.failure:
-            need = "required" if query.required else "optional"
-            yield Result(
-                "FAIL" if query.required else "warn", f"{query.key} ({need}): {answer.failure}"
-            )
-            continue
-        kinds = Counter(type(entry.resource).__name__ for entry in answer.entries)
-        found = ", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "nothing"
-        simpler = (
-            f"; the server refused our first query but took {query.fallback[:60]}…"
-            if answer.fell_back
-            else ""
-        )
-        yield Result(
-            "ok",
-            f"{query.key}: {found}, in {answer.pages} page{'s' * (answer.pages != 1)}{simpler}",
-        )
+def _one_query(answer: Answer) -> Result:
+    query = answer.query
+    if answer.failure:
+        level, need = ("FAIL", "required") if query.required else ("warn", "optional")
+        return level, f"{query.key} ({need}): {answer.failure}"
+    kinds = Counter(type(entry.resource).__name__ for entry in answer.entries)
+    found = ", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "nothing"
+    text = f"{query.key}: {found}, in {answer.pages} page{'s' * (answer.pages != 1)}"
+    if answer.fell_back:
+        text += f"; the server refused our first query but took {query.fallback[:60]}…"
+    return "ok", text
 
 
 def _against_unfiltered(usual: Assessment, unfiltered: Assessment) -> Result:
     if unfiltered.read_failed:
-        return Result(
-            "warn",
-            "Observations cannot be read unfiltered, so we cannot tell what our code lists miss.",
-        )
-    missed = [
+        why = "Observations cannot be read unfiltered, so we cannot tell what our code lists miss."
+        return "warn", why
+    missed = ", ".join(
         name for name, found in unfiltered.inputs.items() if found.value != usual.inputs[name].value
-    ]
+    )
     if missed:
-        return Result(
-            "FAIL",
-            f'Reading all Observations changes {", ".join(missed)}: set observations = "all".',
-        )
-    return Result("ok", "Reading all Observations changes none of this patient's inputs.")
+        return "FAIL", f'Reading all Observations changes {missed}: set observations = "all".'
+    return "ok", "Reading all Observations changes none of this patient's inputs."

@@ -10,50 +10,50 @@ from scripts.processes import HEARTCARDS, free_port, running
 from valuesets.errors import BadInput
 
 
-def test_each_patient_gets_cards_with_no_outside_request(page):
-    port, problems, requested = free_port(), [], []
+@pytest.fixture
+def url():
+    port = free_port()
+    with running([HEARTCARDS, "demo", "--port", port], port):
+        yield f"http://127.0.0.1:{port}/"
+
+
+def test_each_patient_gets_cards_with_no_outside_request(page, url):
+    problems, requested = [], []
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", problems.append)
     page.on("request", lambda request: requested.append(request.url))
-    with running([HEARTCARDS, "demo", "--port", port], port):
-        page.goto(f"http://127.0.0.1:{port}/")
-        expect(page.locator("article h2")).to_contain_text(
-            ["10-year cardiovascular risk", "Intensive"]
-        )
-        expect(page.locator("nav li a")).to_have_count(9)
-        for link in page.locator("nav li a").all():
-            link.click()
-            expect(page.locator("h1")).to_have_text(link.inner_text().partition("\n")[0])
-            expect(page.locator("article").first).to_contain_text("From the record")
-        page.get_by_text("Daniel Reyes").click()
-        expect(page.locator("article.warning h2")).to_contain_text("186/112")
+    page.goto(url)
+    expect(page.locator("article h2")).to_contain_text(["10-year cardiovascular risk", "Intensive"])
+    expect(page.locator("nav li a")).to_have_count(9)
+    for link in page.locator("nav li a").all():
+        link.click()
+        expect(page.locator("h1")).to_have_text(link.inner_text().partition("\n")[0])
+        expect(page.locator("article").first).to_contain_text("From the record")
+    page.get_by_text("Daniel Reyes").click()
+    expect(page.locator("article.warning h2")).to_contain_text("186/112")
     assert problems == []
-    assert all(url.startswith(f"http://127.0.0.1:{port}/") for url in requested)
+    assert all(each.startswith(url) for each in requested)
 
 
-def test_accepting_a_suggestion_and_dismissing_a_card(page):
-    port = free_port()
-    with running([HEARTCARDS, "demo", "--port", port], port):
-        page.goto(f"http://127.0.0.1:{port}/#arjun")
-        page.get_by_role("button", name="Draft atorvastatin").click()
-        expect(page.locator("#filed")).to_have_text("Draft: Atorvastatin 20 mg tablets")
-        page.get_by_role("button", name="Dismiss").last.click()
-        expect(page.locator("article")).to_have_count(1)
+def test_accepting_a_suggestion_and_dismissing_a_card(page, url):
+    page.goto(f"{url}#arjun")
+    page.get_by_role("button", name="Draft atorvastatin").click()
+    expect(page.locator("#filed")).to_have_text("Draft: Atorvastatin 20 mg tablets")
+    page.get_by_role("button", name="Dismiss").last.click()
+    expect(page.locator("article")).to_have_count(1)
 
 
-def test_the_simulated_model_is_labelled_on_the_card_and_in_the_app(page):
-    port = free_port()
-    with running([HEARTCARDS, "demo", "--port", port], port):
-        page.goto(f"http://127.0.0.1:{port}/#simon")
-        expect(page.locator("article h2").last).to_contain_text("SIMULATED. Intensive")
-        expect(page.locator("article").last).to_contain_text("X-learner, fitted to simulated data")
-        page.get_by_role("button", name="Check the inputs").first.click()
-        app = page.frame_locator("iframe")
-        expect(app.locator("#results .alert")).to_contain_text("SIMULATED")
-        expect(app.locator("#handout .alert")).to_contain_text("SIMULATED")
-        app.get_by_role("textbox", name="Systolic pressure").first.fill("150")
-        expect(app.locator("#results")).to_contain_text("From SPRINT (Basu 2017)")
-        expect(app.locator("#results")).not_to_contain_text("SIMULATED")
+def test_the_simulated_model_is_labelled_on_the_card_and_in_the_app(page, url):
+    page.goto(f"{url}#simon")
+    expect(page.locator("article h2").last).to_contain_text("SIMULATED. Intensive")
+    expect(page.locator("article").last).to_contain_text("X-learner, fitted to simulated data")
+    page.get_by_role("button", name="Check the inputs").first.click()
+    app = page.frame_locator("iframe")
+    expect(app.locator("#results .alert")).to_contain_text("SIMULATED")
+    expect(app.locator("#handout .alert")).to_contain_text("SIMULATED")
+    app.get_by_role("textbox", name="Systolic pressure").first.fill("150")
+    expect(app.locator("#results")).to_contain_text("From SPRINT (Basu 2017)")
+    expect(app.locator("#results")).not_to_contain_text("SIMULATED")
 
 
 def test_the_sample_ehr_refuses_what_it_cannot_use(tmp_path):
