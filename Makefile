@@ -21,12 +21,12 @@ lint: .venv/.installed-dev
 # Third-party software for the tests, each in an environment of its own.
 peers: .peers/sekmet/.installed tests/peers/node_modules
 
-# SYNTHEA is a folder of gzipped Synthea Bundles.
+# docs/figures.md says what the folder RECORDS holds.
 benchmark: .venv/.installed-dev .peers/benchmarks/.installed
-	$(BIN)/python -m benchmarks $(SYNTHEA)
+	$(BIN)/python -m benchmarks $(RECORDS) --full
 
 docs: .venv/.installed
-	$(BIN)/python -m scripts.predictors_page > docs/predictors.md
+	$(BIN)/python -m scripts.predictors_page > docs/reference/predictors.md
 
 pins: .venv/.installed-dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -1,20 +1,37 @@
-"""Runs every benchmark beside its peer: `python -m benchmarks FOLDER_OF_SYNTHEA_BUNDLES`."""
+"""Runs every benchmark beside its peer, and prints one table."""
 
-import sys
-from itertools import chain
+from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
-from benchmarks import bodies, hook, others, trials
+import typer
 
-folder = Path(sys.argv[1]) if sys.argv[1:] else sys.exit(__doc__)
-heading = ["", "| Work | heartcards | Ratio |", "|---|---|---|"]
-records = list(folder.glob("*.json.gz"))
-for line in chain(
-    hook.report(list(bodies.charts(folder))),
-    heading,
-    others.arrays(),
-    others.cold_start(records),
-    others.pulled(),
-    trials.report(),
-):
-    print(line, flush=True)
+from benchmarks.table import HEADING
+
+SUITES = (
+    "hook",
+    "pulling",
+    "documents",
+    "app",
+    "cold",
+    "arrays",
+    "population",
+    "trials",
+    "studies",
+)
+
+
+def main(
+    records: Annotated[
+        Path, typer.Argument(help="Holds synthea-2019/, synthea-2021/ and gp-connect-stu3/.")
+    ],
+    only: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(SUITES)}.")] = None,
+    full: Annotated[bool, typer.Option(help="Add the slow sizes.")] = False,
+) -> None:
+    print(HEADING)
+    for suite in only or SUITES:
+        for row in import_module(f"benchmarks.{suite}").rows(records.resolve(), full):
+            print(row, flush=True)
+
+
+typer.run(main)

@@ -13,25 +13,22 @@ import re
 import sys
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import unquote
 
 import numpy as np
 import psutil
 import typer
 
-from benchmarks.bodies import AS_OF, charts, hook_body, hook_request
-from fhir_mapping.queries import queries
+from benchmarks import ehr
+from benchmarks.bodies import AS_OF, HOOK, charts, hook_body, hook_request
+from benchmarks.ehr import HOST, fhir_answers, message
 from scripts.processes import HEARTCARDS, free_port, running
-from valuesets.index import load
 
-HOOK = "/cds-services/cardiovascular-risk"
-HOST = "127.0.0.1"
 PATIENTS, RESOURCES = 8, 500
 SLOW_SECONDS = 3  # within the half of the deadline that optional queries get
 AIM_SECONDS = 0.5  # for the 99th percentile of prefetched calls
@@ -53,35 +50,6 @@ class Kind:
         errors = ", ".join(f"{count} × {name}" for name, count in self.errors.items()) or 0
         cells = (self.name, self.clients, f"{len(self.seconds):,}", errors, *times)
         return f"| {' | '.join(map(str, cells))} |"
-
-
-def message(first_line: str, body: bytes = b"") -> bytes:
-    headers = f"Host: {HOST}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-    return f"{first_line}\r\n{headers}\r\n\r\n".encode() + body
-
-
-def fhir_answers(calls: list[dict]) -> dict[str, bytes]:
-    """By URL, what the calls have prefetched."""
-    return {
-        unquote(f"/{query.path(call['context']['patientId'])}"): message(
-            "HTTP/1.1 200 OK", json.dumps(call["prefetch"][query.key]).encode()
-        )
-        for call in calls
-        for query in queries(load(), "auto")
-    }
-
-
-async def serve_fhir(
-    answers: dict[str, bytes],
-    delay: float,
-    reader: asyncio.StreamReader,
-    writer: asyncio.StreamWriter,
-) -> None:
-    with closing(writer), suppress(EOFError, OSError, asyncio.CancelledError):
-        while head := await reader.readuntil(b"\r\n\r\n"):
-            await asyncio.sleep(delay)
-            url = unquote(head.split()[1].decode())
-            writer.write(answers.get(url) or message("HTTP/1.1 404 Not Found"))
 
 
 async def fault_in_answer(reader: asyncio.StreamReader, wanted: bytes) -> str | None:
@@ -128,17 +96,11 @@ async def watch(service: psutil.Process, end: float) -> None:
 async def hold(bodies: list[bytes], minutes: float, clients: int, slow: int) -> list[Kind]:
     calls = [json.loads(body) for body in bodies]
     post, answers = partial(message, f"POST {HOOK} HTTP/1.1"), fhir_answers(calls)
-    late, prompt = [
-        await asyncio.start_server(partial(serve_fhir, answers, delay), HOST, 0, backlog=1024)
-        for delay in (SLOW_SECONDS, 0)
-    ]
+    late, prompt = [await ehr.start(answers, delay) for delay in (SLOW_SECONDS, 0)]
 
-    def url(server: asyncio.Server) -> str:
-        return f"http://{HOST}:{server.sockets[0].getsockname()[1]}"
-
-    def pulls(server: asyncio.Server) -> list[bytes]:
+    def pulls(url: str) -> list[bytes]:
         bare = [hook_request(call["context"]["patientId"]) for call in calls]
-        return [post(json.dumps(each | {"fhirServer": url(server)}).encode()) for each in bare]
+        return [post(json.dumps(each | {"fhirServer": url}).encode()) for each in bare]
 
     kinds = [
         Kind("Prefetched", clients - slow, [*map(post, bodies)]),
@@ -148,7 +110,7 @@ async def hold(bodies: list[bytes], minutes: float, clients: int, slow: int) -> 
     ]
     port = free_port()
     command = [HEARTCARDS, "serve", "--port", port, "--as-of", AS_OF]
-    command += [f"--fhir-server={url(server)}" for server in (late, prompt)]
+    command += [f"--fhir-server={url}" for url in (late, prompt)]
     with (
         TemporaryDirectory() as state,
         running(command, port, env=os.environ | {"XDG_STATE_HOME": state}) as service,

@@ -92,10 +92,7 @@ def our_service(*settings: str) -> Iterator[Server]:
             yield server
 
 
-flask_peers = partial(
-    started,
-    Path(sys.executable).with_name("granian"),
-    "--interface=wsgi",
-    "--blocking-threads=1",
-    "benchmarks.peers.receivers:app",
+granian = partial(
+    started, Path(sys.executable).with_name("granian"), "--interface=wsgi", "--blocking-threads=1"
 )
+flask_peers = partial(granian, "benchmarks.peers.receivers:app")
