@@ -1,4 +1,4 @@
-"""Writes docs/predictors.md from the predictors' declarations and the value sets."""
+"""Writes docs/reference/predictors.md from the predictors' declarations and the value sets."""
 
 import sys
 from collections.abc import Iterator

@@ -1,0 +1,97 @@
+"""Runs each page's commands and Python in order, in a folder of the files that they name."""
+
+import gzip
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from cds_service.demo.patients import stories
+from scripts.processes import HEARTCARDS, ROOT, free_port, running
+from tests.mapping.dialects import as_xml
+from tests.service.export_server import ExportServer
+from tests.service.harness import serving, typical
+from tests.test_docs import PAGES, examples
+
+BLOCKS = {
+    str(path.relative_to(ROOT)): blocks
+    for path, text in PAGES.items()
+    if (blocks := re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL))
+}
+
+
+def export():
+    lines = defaultdict(str)
+    for story in stories(date.today()):
+        for each in story.chart.resources:
+            lines[each["resourceType"]] += json.dumps(each) + "\n"
+    return lines
+
+
+def write_inputs(folder):
+    files = {
+        "record.json": json.dumps(typical().bundle()).encode(),
+        "record.xml": as_xml(typical().bundle()),
+        "ours.csv": examples("csv")[0].encode(),
+        "list.csv": b"patient,registered,deregistered,practice\narjun,2001-01-01,,A\n",
+        "SCORES.csv": b"geo_code,TDS\nE00000001,-1.5\n",
+        "POSTCODES.csv": b"pcds,oa11\nZZ1 1ZZ,E00000001\n",
+    }
+    for kind, lines in export().items():
+        files[f"export/{kind}.ndjson.gz"] = gzip.compress(lines.encode())
+    (folder / "export").mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+
+
+@pytest.fixture(scope="module")
+def stand_ins():
+    """Our own servers, for the addresses and ids that the examples make up."""
+    port, bulk = free_port(), ExportServer()
+    with running([HEARTCARDS, "demo", "--port", port], port), serving(bulk):
+        files = export()
+        bulk.first |= {kind: [lines] * len(BLOCKS) for kind, lines in files.items()}
+        bulk.manifest["output"] = [each | {"count": 1} for each in bulk.items(files)]
+        yield {
+            "https://fhir.example/r4": f"{bulk.origin}/fhir",
+            "http://127.0.0.1:8000": f"http://127.0.0.1:{port}",
+            "--fhir-server URL": f"--fhir-server http://127.0.0.1:{port}/fhir",
+            "--patient ID": "--patient arjun",
+            "FHIR_TOKEN=... ": "",
+            "curl ": "curl --fail --noproxy 127.0.0.1 ",
+        }
+
+
+@pytest.mark.parametrize("page", BLOCKS)
+def test_the_examples_run(page, stand_ins, tmp_path):
+    write_inputs(tmp_path)
+    path = f"{Path(HEARTCARDS).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path, "XDG_STATE_HOME": str(tmp_path)}}
+
+    def run(*command):
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        assert done.returncode == 0, (command, done.stderr)
+
+    for language, block in BLOCKS[page]:
+        if language == "python":
+            run(sys.executable, "-c", block)
+            continue
+        for line in block.splitlines():
+            for made_up, ours in stand_ins.items():
+                line = line.replace(made_up, ours)
+            assert "://" not in line.replace("http://127.0.0.1", ""), "it needs a stand-in"
+            if line.startswith("make "):
+                run("sh", "-c", line.replace("make", f"make --dry-run -C '{ROOT}'", 1))
+            elif line.startswith("heartcards serve"):
+                port = free_port()
+                with running([*shlex.split(line, True), "--port", port], port, **options):
+                    pass
+            else:
+                run("sh", "-c", line)
