@@ -50,7 +50,7 @@ def estimate_egfr(inputs: Inputs, on_the_same_day: bool = False) -> None:
         rate = ckd_epi.egfr(creatinine.value / CREATININE_UMOL_L, age.value, sex.value == "female")
         inputs["egfr"] = replace(
             creatinine,
-            value=float(rate),
+            value=rate,
             note="CKD-EPI 2021, from creatinine",
             set_aside=[*creatinine.set_aside, *egfr.set_aside],
             doubts=[*creatinine.doubts, *egfr.doubts],
