@@ -41,6 +41,12 @@ class Finding(msgspec.Struct, frozen=True, gc=False):
     def known(self) -> bool:
         return self.status in ("recorded", "entered")
 
+    @property
+    def comparator(self) -> str:
+        """Such as "<", if the result was reported only as a limit."""
+        quantities = (each.quantity for each in self.evidence if isinstance(each, Entry))
+        return next((each.comparator for each in quantities if each and each.comparator), "")
+
     def has(self, *categories: str) -> bool:
         return any(event.match.category in categories for event in self.evidence)
 

@@ -83,7 +83,7 @@ VARIABILITY = Scale("mmHg", (0, 150), _PRESSURE)
 TOTAL_CHOLESTEROL = Scale("mmol/L", (0.5, 40), _lipid(CHOLESTEROL_MG_DL))
 HDL = Scale("mmol/L", (0.1, 6), _lipid(CHOLESTEROL_MG_DL))
 NON_HDL = Scale("mmol/L", (0, 40), _lipid(CHOLESTEROL_MG_DL))
-TRIGLYCERIDES = Scale("mmol/L", (0.05, 150), _lipid(TRIGLYCERIDES_MG_DL), cut_off=10)
+TRIGLYCERIDES = Scale("mmol/L", (0.05, 150), _lipid(TRIGLYCERIDES_MG_DL))
 RATIO = Scale(
     "",
     (1, 50),

@@ -44,7 +44,7 @@ class AccAha(Guideline):
 
     def fill_blanks(self, inputs: Inputs) -> None:
         assumptions.assume(inputs, assumptions.FOR_ANY_SCORE)
-        assumptions.estimate_egfr(inputs, prevent_risk.is_only_a_limit(inputs["egfr"]))
+        assumptions.estimate_egfr(inputs, in_place_of_a_limit=True)
 
     def bar(self, inputs: Inputs) -> Bar | None:
         if bar := eligibility.bar_by_diagnosis(inputs):

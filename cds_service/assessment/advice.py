@@ -6,6 +6,7 @@ from cds_service.assessment.results import QRISK3, Advice, Assessment, Inputs, R
 from cds_service.assessment.trials import ALBUMINURIA, LOW_EGFR
 from fhir_mapping.dates import months_before
 from fhir_mapping.findings import Findings
+from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.units import ALBUMIN_RATIO_MG_G
 
 THRESHOLD = QRISK3.threshold or 0
@@ -124,7 +125,7 @@ def signs_of_kidney_disease(inputs: Inputs, us: bool = False) -> Iterator[str]:
     egfr, albumin = inputs["egfr"], inputs["urine_albumin_ratio"]
     if egfr.known and egfr.value < LOW_EGFR:
         yield (
-            f"eGFR {int(egfr.value)} "
+            f"eGFR {f'{egfr.comparator}{egfr.value:.0f}' if egfr.comparator else int(egfr.value)} "
             f"({'; '.join(filter(None, (egfr.note, str(egfr.day or 'entered'))))})"
         )
     if albumin.known and albumin.value >= ALBUMINURIA:
@@ -133,7 +134,7 @@ def signs_of_kidney_disease(inputs: Inputs, us: bool = False) -> Iterator[str]:
             if us
             else f"{albumin.value:.1f} mg/mmol"
         )
-        yield f"ACR {ratio} ({albumin.day or 'entered'})"
+        yield f"ACR {albumin.comparator}{ratio} ({albumin.day or 'entered'})"
 
 
 def by_threshold(findings: Findings, risk: Risk) -> Advice:
@@ -210,6 +211,9 @@ def statin_cautions(case: Findings | Assessment) -> Iterator[str]:
         yield "a statin was declined" if declined else "statin allergy or intolerance is recorded"
     if inputs["liver_disease"].value:
         yield "liver disease is recorded"
+    for name in ("pregnancy", "liver_disease", "statin_refusal"):
+        if inputs[name].to_confirm:
+            yield f"an entry is to be confirmed ({BY_NAME[name].label.lower()})"
     if inputs["statin_interaction"].value:
         yield "a current medicine interacts with statins"
 

@@ -18,7 +18,7 @@ _COLUMNS = {"female": 1, "male": 2}
 _IN_THE_RANGE = ("systolic_bp", "cholesterol_hdl_ratio", "bmi")
 FOR_ANY_SCORE = {"smoking": "non", "black": False, "hispanic": False}
 _FOR_ANYONE = FOR_ANY_SCORE | {"ethnicity": "white_or_not_stated", "townsend": 0.0}
-_STAND_INS: dict[str | None, dict[str, Any]] = {None: _FOR_ANYONE} | {
+STAND_INS: dict[str | None, dict[str, Any]] = {None: _FOR_ANYONE} | {
     sex: {name: _TABLE_1["mean"][name][column] for name in (*_IN_THE_RANGE, "systolic_bp_sd")}
     | _FOR_ANYONE
     for sex, column in _COLUMNS.items()
@@ -26,7 +26,7 @@ _STAND_INS: dict[str | None, dict[str, Any]] = {None: _FOR_ANYONE} | {
 
 
 def fill_blanks(inputs: Inputs) -> None:
-    assume(inputs, _STAND_INS[inputs["sex"].value])
+    assume(inputs, STAND_INS[inputs["sex"].value])
     estimate_egfr(inputs)
 
 
@@ -39,21 +39,26 @@ def assume(inputs: Inputs, stand_ins: dict[str, Any]) -> None:
             inputs[name] = replace(finding, value=value)
 
 
-def estimate_egfr(inputs: Inputs, on_the_same_day: bool = False) -> None:
+def estimate_egfr(inputs: Inputs, in_place_of_a_limit: bool = False) -> None:
     """From creatinine, unless the laboratory's own eGFR is as recent."""
     creatinine, egfr, age, sex = (inputs[name] for name in ("creatinine", "egfr", "age", "sex"))
-    adult = (age.value or 0) >= ADULT
-    if egfr.status == "entered" or not (creatinine.known and sex.known and adult):
+    if egfr.status == "entered":
         return
-    newer = not (egfr.day and creatinine.day) or creatinine.day > egfr.day
-    if newer or (on_the_same_day and creatinine.day == egfr.day):
-        rate = ckd_epi.egfr(creatinine.value / CREATININE_UMOL_L, age.value, sex.value == "female")
+    inputs["egfr"] = egfr = replace(egfr, doubts=[*creatinine.doubts, *egfr.doubts])
+    if not (creatinine.known and sex.known and (age.value or 0) >= ADULT):
+        return
+    rate = ckd_epi.egfr(creatinine.value / CREATININE_UMOL_L, age.value, sex.value == "female")
+    preferred = not (egfr.day and creatinine.day) or creatinine.day > egfr.day
+    if in_place_of_a_limit and egfr.comparator and not preferred:
+        agrees = (rate > egfr.value) == egfr.comparator.startswith(">")
+        preferred = agrees or creatinine.day == egfr.day
+    if preferred:
         inputs["egfr"] = replace(
             creatinine,
             value=rate,
             note="CKD-EPI 2021, from creatinine",
             set_aside=[*creatinine.set_aside, *egfr.set_aside],
-            doubts=[*creatinine.doubts, *egfr.doubts],
+            doubts=egfr.doubts,
         )
 
 

@@ -26,7 +26,7 @@ _WITHOUT_NICE = "This needs prompt clinical review, whatever the score."
 _ROUNDING = 1e-9  # 9.3 less 1.8 is not over 7.5
 
 
-def dangers(inputs: Inputs, us: bool = False) -> list[Danger]:
+def dangers(inputs: Inputs, us: bool) -> list[Danger]:
     age = inputs["age"].value
     child = age is not None and age < ADULT
     if child or inputs["deceased"].value or inputs["palliative_care"].value:
@@ -43,6 +43,8 @@ def _severe_pressure(inputs: Inputs) -> Iterator[Danger]:
         finding = _severe(*home)
     if not finding and (day := _reported_as_over(inputs, "systolic_bp", _SEVERE_SYSTOLIC)):
         finding = f"over {_SEVERE_SYSTOLIC} mmHg {_when(day)}"
+    if not finding and (day := _reported_as_over(inputs, "diastolic_bp", _SEVERE_DIASTOLIC)):
+        finding = f"diastolic over {_SEVERE_DIASTOLIC} mmHg {_when(day)}"
     if finding:
         yield Danger(f"Severe blood pressure {finding}", _REVIEW)
 

@@ -9,7 +9,6 @@ from cds_service.assessment.risk import as_columns, clamp, reasons_to_doubt
 from cds_service.assessment.trials import CURRENT_SMOKER
 from cvd_models import prevent
 from fhir_mapping.findings import Finding, Findings
-from fhir_mapping.record import Entry
 
 TWO_SAMPLES = "Total and HDL cholesterol are from different days."
 
@@ -25,16 +24,9 @@ class PreventRisk(Risk, kw_only=True):
         return [name for name in prevent.OPTIONAL if name not in self.added_inputs]
 
 
-def is_only_a_limit(finding: Finding) -> bool:
-    """An eGFR of ">60" settles a criterion, but is no number for an equation."""
-    return any(
-        isinstance(each, Entry) and each.quantity and each.quantity.comparator
-        for each in finding.evidence
-    )
-
-
 def _is_usable(finding: Finding) -> bool:
-    return finding.known and not is_only_a_limit(finding)
+    """An eGFR of ">60" settles a criterion, but is no number for an equation."""
+    return finding.known and not finding.comparator
 
 
 def missing(inputs: Inputs) -> list[str]:

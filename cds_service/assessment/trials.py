@@ -134,7 +134,7 @@ def _too_low_risk_for_sprint(patient: Candidate) -> bool:
     disease = patient.inputs["prior_cvd"]
     if (
         patient.age >= 75
-        or (disease.value and any(event.match.category != "tia" for event in disease.evidence))
+        or any(event.match.category != "tia" for event in disease.evidence)
         or (disease.status == "entered" and disease.value)
         or patient.has("subclinical_atherosclerosis", "left_ventricular_hypertrophy")
         or not patient.reaches("egfr", LOW_EGFR)
@@ -178,7 +178,7 @@ def _accord_exclusions(patient: Candidate) -> Iterator[str]:
     if patient.above("bmi", 45):
         yield "BMI over 45"
     if patient.above("creatinine", 1.5 * CREATININE_UMOL_L):
-        yield "creatinine over 133 µmol/L"
+        yield "creatinine over 1.5 mg/dL (132.6 µmol/L)"
 
 
 def _high_risk_for_accord(patient: Candidate) -> bool:
@@ -197,11 +197,12 @@ def _high_risk_for_accord(patient: Candidate) -> bool:
 
 
 def _unmeasured(patient: Candidate, *names: str) -> list[str]:
+    """A result such as ">300" may lie on either side of a criterion."""
     labels = {"urine_albumin_ratio": "proteinuria", "bmi": "BMI", "hba1c": "HbA1c"}
     return [
         labels.get(name) or BY_NAME[name].label.lower()
         for name in names
-        if patient.measured(name) is None
+        if patient.measured(name) is None or patient.inputs[name].comparator.startswith(">")
     ]
 
 
@@ -210,6 +211,7 @@ SPRINT = Trial(
     _sprint_exclusions,
     lambda patient: [
         *_unmeasured(patient, "urine_albumin_ratio", "standing_systolic_bp"),
+        *(["eGFR under 20"] if patient.inputs["egfr"].comparator.startswith("<") else []),
         *(["a repeat event within three months"] if patient.has("prior_cvd") else []),
         *("secondary causes", "recent cancer", "weight loss", "life expectancy", "adherence"),
     ],

@@ -215,10 +215,12 @@ def value_of(name: str, finding: Finding, us: bool = False) -> str:
         return "yes" if value else "no"
     if us and name in _US_UNITS:
         unit = unit_of(name, us)
-        return f"{unit.theirs(value):.{_US_DECIMALS.get(name, 0)}f} {unit.label}"
+        return (
+            f"{finding.comparator}{unit.theirs(value):.{_US_DECIMALS.get(name, 0)}f} {unit.label}"
+        )
     if isinstance(scale, Scale):
         decimals = 1 if name == "systolic_bp_sd" else _DECIMALS.get(scale.unit, 1)
-        return f"{value:.{decimals}f} {scale.unit}".rstrip()
+        return f"{finding.comparator}{value:.{decimals}f} {scale.unit}".rstrip()
     return level_name(str(value))
 
 

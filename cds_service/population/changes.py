@@ -1,19 +1,17 @@
 """What changed for one patient between two runs, and which input moved the score."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from cds_service.assessment.advice import as_shown
-from cds_service.assessment.assumptions import fill_blanks
-from cds_service.assessment.results import QRISK3, Inputs
+from cds_service.assessment.assumptions import STAND_INS
+from cds_service.assessment.results import QRISK3
 from cds_service.assessment.risk import clamp
 from cds_service.population.saved_rows import OUTCOMES, Saved, score_of
 from cds_service.reports.rows import INPUTS, SEPARATOR
 from cvd_models import qrisk3
-from fhir_mapping.findings import Finding
 
 # The most pressing first.
 KINDS = {
@@ -142,7 +140,4 @@ def _person(row: Saved) -> dict[str, Any]:
 @cache
 def _stand_ins(sex: str) -> dict[str, Any]:
     """The table leaves an unavailable input empty, so take what the score takes for a blank."""
-    inputs: Inputs = defaultdict(lambda: Finding(value=None, status="absent"))
-    inputs["sex"] = Finding(value=sex, status="recorded")
-    fill_blanks(inputs)
-    return {name: inputs[name].value for name in qrisk3.INPUTS} | dict.fromkeys(qrisk3.FLAGS, False)
+    return STAND_INS[sex] | {"sex": sex} | dict.fromkeys(qrisk3.FLAGS, False)

@@ -10,7 +10,6 @@ from fhir_mapping.record import Entry
 from fhir_mapping.rules.base import Rule
 
 RESOLVED = "resolved"
-ONLY_WORDING = "not in a code that we know"
 _LIFELONG = ("dialysis", "transplant")
 _PREGNANCY_MONTHS = 10
 
@@ -47,9 +46,17 @@ def diagnosed(chart: Chart, entries: list[Entry], valueset: str, can_resolve: bo
     if counted:
         counted.sort(key=recency)
         return Finding(True, "recorded", counted, counted[0].dated, set_aside)
-    suggested = chart.suggestions.get(valueset, ())
-    worded = [SetAside(entry, entry.doubt or ONLY_WORDING) for entry in suggested]
-    return Finding(False, "absent", set_aside=set_aside, to_confirm=doubtful + worded)
+    to_confirm = doubtful + worded(chart, valueset)
+    return Finding(False, "absent", set_aside=set_aside, to_confirm=to_confirm)
+
+
+def worded(chart: Chart, valueset: str, since: date = UNDATED) -> list[SetAside]:
+    """The entries that only suggest it, for the clinician to confirm."""
+    return [
+        SetAside(entry, entry.doubt or "not in a code that we know")
+        for entry in chart.suggestions.get(valueset, ())
+        if entry.day >= since or not entry.dated
+    ]
 
 
 def _endings(entries: list[Entry], as_of: date) -> list[tuple[Entry, date]]:
@@ -137,4 +144,6 @@ def pregnancy(chart: Chart) -> Finding:
         and not (entry.resolved_on and entry.resolved_on <= chart.as_of)
         and not (ended and entry.dated and entry.day <= ended)
     ]
-    return Finding(True, "recorded", current, max(current, key=recency).dated) if current else NO
+    if current:
+        return Finding(True, "recorded", current, max(current, key=recency).dated)
+    return replace(NO, to_confirm=worded(chart, "pregnancy", max(since, ended or since)))

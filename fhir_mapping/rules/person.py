@@ -3,11 +3,13 @@
 from datetime import date
 
 import msgspec
+from msgspec.structs import replace
 
 from fhir_mapping import units
-from fhir_mapping.dates import months_before, years_between
+from fhir_mapping.dates import UNDATED, months_before, years_between
 from fhir_mapping.findings import BLANK, NO, Chart, Finding, SetAside
 from fhir_mapping.record import Entry, Event, Match
+from fhir_mapping.rules.diagnoses import worded
 from fhir_mapping.rules.measurements import WINDOW_MONTHS
 
 WHITE = "white_or_not_stated"
@@ -110,6 +112,13 @@ def smoking(chart: Chart) -> Finding:
     """The latest status or amount: light is 1-9 a day, moderate 10-19, heavy 20 or more. A smoker
     takes the last amount since they last stopped, within five years, or is assumed moderate.
     "Non-smoker" after recorded smoking is former."""
+    coded = _coded_smoking(chart)
+    if coded.value in _AMOUNTS or "smoking" not in chart.suggestions:
+        return coded
+    return replace(coded, to_confirm=worded(chart, "smoking", since=coded.day or UNDATED))
+
+
+def _coded_smoking(chart: Chart) -> Finding:
     set_aside: list[SetAside] = []
     history = _smoking_history(chart, set_aside)
     if not history:
@@ -136,7 +145,7 @@ def smoking(chart: Chart) -> Finding:
 
 
 def _smoking_history(chart: Chart, set_aside: list[SetAside]) -> list[_Habit]:
-    history = []
+    history, amounts = [], []
     for entry in chart.entries("smoking"):
         day, level = entry.day, entry.match.category
         if entry.doubt:
@@ -146,21 +155,20 @@ def _smoking_history(chart: Chart, set_aside: list[SetAside]) -> list[_Habit]:
             day, level = entry.resolved_on, "former"
         elif level == "current" and entry.quantity and not _pipe_or_cigar(entry):
             try:
-                level = _band(units.CIGARETTES.convert(entry.quantity))
+                amounts.append(_Habit(day, _band(units.CIGARETTES.convert(entry.quantity)), entry))
+                continue
             except units.Unusable as reason:
                 set_aside.append(SetAside(entry, f"as an amount, {reason}"))
         history.append(_Habit(day, level, entry))
-    # An amount beside "ex-smoker" is what they used to smoke.
-    not_smoking = {each.day for each in history if each.level == "former"}
     for entry in chart.entries("cigarettes_per_day"):
         scale = units.PACKS if entry.match.category == "packs" else units.CIGARETTES
         try:
-            level = _band(scale.convert(entry.quantity))
+            amounts.append(_Habit(entry.day, _band(scale.convert(entry.quantity)), entry))
         except units.Unusable as reason:
             set_aside.append(SetAside(entry, str(reason)))
-        else:
-            if entry.day not in not_smoking:
-                history.append(_Habit(entry.day, level, entry))
+    # An amount beside "ex-smoker" is what they used to smoke.
+    not_smoking = {each.day for each in history if each.level == "former"}
+    history += [each for each in amounts if each.day not in not_smoking]
     return sorted(history, key=lambda each: (each.day, _TELLING[each.level], each.entry.id))
 
 

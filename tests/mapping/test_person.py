@@ -341,3 +341,11 @@ def test_an_answer_that_is_not_understood_changes_nothing(question, name, value)
 def test_the_other_extensions_for_ethnicity(url, coded, name, value):
     chart = person(extension=[{"url": url, "valueCodeableConcept": concept(coded)}])
     assert found(chart, name) == (value, "recorded")
+
+
+@pytest.mark.parametrize("amount", ["snomed 230056004", "read2 137X.", "loinc 64218-1"])
+def test_an_amount_beside_ex_smoker_is_what_they_used_to_smoke_in_any_system(amount):
+    chart = person()
+    chart.finding("snomed 8517006", 30)
+    chart.reading(amount, 30, "/d", 30)
+    assert assessed(chart).inputs["smoking"].value == "former"

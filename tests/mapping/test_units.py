@@ -116,7 +116,6 @@ def test_a_reading_is_held_to_the_same_values(sent, kept):
     [
         ("egfr", "mL/min", 60),
         ("urine_albumin_ratio", "mg/mmol", 3),
-        ("triglycerides", "mmol/L", 10),
         ("hba1c", "mmol/mol", 58),
         ("ejection_fraction", "%", 35),
     ],

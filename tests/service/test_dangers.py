@@ -54,7 +54,7 @@ def test_the_latest_severe_pressure(readings, entered, shown):
         (SYSTOLIC, 140, ">1800 mmHg", 5, None),
         (TOTAL, 5, ">350 mg/dL", 4, "Total cholesterol over 9 mmol/L on 2024-06-11"),
         (TOTAL, 5, ">340 mg/dL", 4, None),
-        (TRIGLYCERIDES, 2, ">10 mmol/L", 4, "Triglycerides 10.0 mmol/L on 2024-06-11"),
+        (TRIGLYCERIDES, 2, ">10 mmol/L", 4, "Triglycerides over 10 mmol/L on 2024-06-11"),
     ],
 )
 @pytest.mark.parametrize("field", ["code", "unit"])

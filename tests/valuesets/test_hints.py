@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.service.harness import typical
 from tests.support import assessed, person
 from valuesets.index import load
 
@@ -36,6 +37,16 @@ CVD = "cardiovascular_disease"
         ("Ludwig's angina", []),
         ("Discoid lupus", []),
         ("CKD stage 2", []),
+        ("Pregnant, 12 weeks", ["pregnancy"]),
+        ("Not pregnant", []),
+        ("Pregnancy test", []),
+        ("Cirrhosis of liver", ["liver_disease"]),
+        ("Hepatitis B vaccination", []),
+        ("Intolerant of atorvastatin", ["statin_refusal"]),
+        ("Statin-induced myalgia", ["statin_refusal"]),
+        ("Allergy to nystatin", []),
+        ("Heavy smoker", ["smoking"]),
+        ("Ex-smoker", []),
         ("", []),
     ],
 )
@@ -57,3 +68,23 @@ def test_a_code_that_is_excluded_on_purpose_is_not_asked_about():
     chart = person()
     chart.condition("read2 G65..11 TIA")
     assert assessed(chart).to_confirm == []
+
+
+@pytest.mark.parametrize("text", ["Pregnant", "Cirrhosis of liver", "Statin intolerance"])
+def test_wording_that_speaks_against_a_statin_withholds_it(text):
+    chart = typical(76, gender="female")
+    assert assessed(chart).advice.statin_mg == 20
+    chart.condition(f"text {text}", 30)
+    result = assessed(chart)
+    assert (result.advice.statin_mg, len(result.to_confirm)) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "ago", "asked"),
+    [("Pregnant", 400, []), ("Heavy smoker", 10, ["smoking"]), ("Heavy smoker", 900, [])],
+)
+def test_wording_that_is_out_of_date_is_not_asked_about(text, ago, asked):
+    chart = person("female")
+    chart.finding("snomed 266919005", 100)
+    chart.condition(f"text {text}", ago)
+    assert [each.input for each in assessed(chart).to_confirm] == asked
