@@ -64,7 +64,7 @@ class RiskService:
         if self._has_app(issuer, request.fhir_server):
             for card in cards:
                 card.links.insert(0, Link(_APP_LABEL, f"{base_url}/app/launch", "smart"))
-        if (self.settings.database or "").startswith("postgres"):
+        if self.store.is_remote:
             end_turn()  # with SQLite, handing over costs more than the wait
         quiet = self._dismissed(issuer, cards)
         shown = [card for card in cards if card not in quiet]

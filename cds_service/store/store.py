@@ -46,6 +46,7 @@ class Store:
         self.settings = settings
         self._database = open_database(settings, serving)
         engine = self._database.engine
+        self.is_remote = engine.dialect.name != "sqlite"
         self._driver = engine.dialect.loaded_dbapi
         self._compiled = cache(lambda statement: statement.compile(engine))
 
