@@ -6,6 +6,7 @@ So the files are looked at before each write.
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,7 +47,7 @@ class Sqlite(Database):
         self._pragma("secure_delete = ON")
         self._pragma("synchronous = NORMAL")
         if serving:
-            self._pragma("journal_mode = WAL")
+            self._use_log()
         self.migrate(self._connection, create=serving)
         if serving:
             with suppress(OperationalError):  # a full disk, which calls will report
@@ -75,6 +76,18 @@ class Sqlite(Database):
         finally:
             connection.rollback()
             self._pragma("synchronous = NORMAL")
+
+    def _use_log(self) -> None:
+        """For this one statement SQLite does not wait, and instances may start together."""
+        give_up = time.monotonic() + PATIENCE
+        while True:
+            try:
+                self._pragma("journal_mode = WAL")
+                return
+            except OperationalError as error:
+                if "locked" not in str(error.orig) or time.monotonic() > give_up:
+                    raise
+            time.sleep(0.01)
 
     def _look(self) -> _Seen | None:
         try:

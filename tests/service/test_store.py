@@ -2,10 +2,12 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from threading import Timer
 
 import pytest
 import requests
@@ -201,3 +203,14 @@ def test_two_instances_share_dismissals_and_replay_protection(database, tmp_path
             urls[0] + FEEDBACK, json=reaction(cards(urls[0])[0]["uuid"]), headers=bearer(FEEDBACK)
         )
         assert (len(cards(urls[1])), len(cards(urls[1], "urn:other"))) == (1, 2)
+
+
+def test_a_new_store_waits_for_an_instance_that_is_creating_it(tmp_path):
+    path = tmp_path / "store.db"
+    with closing(sqlite3.connect(path, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        (finishing := Timer(0.3, other.rollback)).start()
+        try:
+            assert Store(Settings(database=str(path))).is_first_use("issuer", "token", 0)
+        finally:
+            finishing.join()
