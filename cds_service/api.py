@@ -14,7 +14,7 @@ from cds_service.assessment.results import Assessment
 from cds_service.settings import GuidelineName, Settings, load_settings, parse_date
 from fhir_mapping import wire
 from fhir_mapping.entered import parse_entered
-from fhir_mapping.files import MAX_BYTES, parse, read_records
+from fhir_mapping.files import parse, read_file, read_records
 from fhir_mapping.findings import Options
 from fhir_mapping.mapping import Mapper
 from fhir_mapping.record import Record
@@ -74,13 +74,7 @@ def _resources(source: Source) -> list[wire.Resource]:
             raise BadInput(f"not FHIR JSON data: {error}") from None
     if isinstance(source, str) and source.lstrip().startswith(("{", "<")):
         return parse(source.encode())
-    if isinstance(source, bytes):
-        return parse(source)
-    try:
-        with Path(source).open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1))
-    except BadInput as error:
-        raise BadInput(f"{source}: {error}") from None
+    return parse(source) if isinstance(source, bytes) else read_file(Path(source))
 
 
 def assessor_for(settings: Settings) -> Assessor:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable
 from itertools import islice
+from pathlib import Path
 
 from fhir_mapping import wire
 from fhir_mapping.decoding import decode, decode_lines, refuse_if_dense
@@ -18,6 +19,14 @@ from valuesets.errors import BadInput
 
 MAX_BYTES = 256 * 2**20
 _LINE = re.compile(r"\S.*")
+
+
+def read_file(path: Path) -> list[wire.Resource]:
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
 
 
 def parse(data: bytes, limit: int = MAX_BYTES) -> list[wire.Resource]:

@@ -16,10 +16,11 @@ from cds_service.assessment.trials import (
     Candidate,
     Trial,
 )
+from cds_service.assessment.variables import VARIABLES
 from cvd_models import basu2017
 from fhir_mapping.findings import Findings
 from fhir_mapping.predictors import BY_NAME
-from fhir_mapping.units import CHOLESTEROL_MG_DL, CREATININE_UMOL_L, TRIGLYCERIDES_MG_DL
+from fhir_mapping.units import TRIGLYCERIDES_MG_DL
 
 if TYPE_CHECKING:
     from cds_service.assessment.fitted import FittedModel
@@ -141,18 +142,13 @@ def _caveats(patient: Candidate, trial: Trial, fitted: "FittedModel | None") -> 
 
 def _model_inputs(inputs: Inputs, trial: Trial) -> dict[str, float]:
     """The trials' 17 variables, in their US units."""
-    return {
-        "age": inputs["age"].value,
-        "sbp": inputs["systolic_bp"].value,
-        "dbp": inputs["diastolic_bp"].value,
-        "n_agents": inputs["antihypertensive_classes"].value,
-        "creatinine": inputs["creatinine"].value / CREATININE_UMOL_L,
-        "total_chol": inputs["total_cholesterol"].value * CHOLESTEROL_MG_DL,
-        "hdl": inputs["hdl_cholesterol"].value * CHOLESTEROL_MG_DL,
-        "triglycerides": inputs["triglycerides"].value * TRIGLYCERIDES_MG_DL,
-        "bmi": inputs["bmi"].value if inputs["bmi"].known else trial.mean_bmi,
-        **_flags(inputs, trial),
+    measured = {
+        name: inputs[each.source].value * each.factor
+        for name, each in VARIABLES.items()
+        if each.unit and inputs[each.source].value is not None
     }
+    assumed = {} if inputs["bmi"].known else {"bmi": trial.mean_bmi}
+    return measured | assumed | _flags(inputs, trial)
 
 
 def _flags(inputs: Inputs, trial: Trial) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from cds_service.assessment import wording
+from cds_service.assessment import benefit_wording, risk_wording, wording
 from cds_service.assessment.results import NOTICE, Assessment
 from cds_service.cli.progress import printable
 
@@ -18,17 +18,17 @@ def show(assessments: Iterable[Assessment]) -> None:
     for assessment in assessments:
         risk, benefit = assessment.risk, assessment.benefit
         _print(f"Patient {assessment.patient}, as of {assessment.as_of}", underline=True)
-        summary = wording.risk_summary(assessment, room=1000)
+        summary = risk_wording.risk_summary(assessment, room=1000)
         colour = "red" if assessment.advice.warnings else "cyan"
         _part(
             summary or f"No risk score. {' '.join(risk.reasons)}",
-            wording.risk_sections(assessment),
+            risk_wording.risk_sections(assessment),
             colour,
         )
         if benefit.status == "scored":
             _part(
-                wording.benefit_summary(assessment, room=1000),
-                wording.benefit_sections(assessment),
+                benefit_wording.benefit_summary(assessment, room=1000),
+                benefit_wording.benefit_sections(assessment),
                 "cyan",
             )
         elif benefit.reasons != risk.reasons:
@@ -39,7 +39,7 @@ def show(assessments: Iterable[Assessment]) -> None:
             )
         typer.echo()
         if risk.status == "scored" and risk.disclaimer:
-            _print(wording.credit(assessment.score), dim=True)
+            _print(risk_wording.credit(assessment.score), dim=True)
         _print(NOTICE, dim=True)
         typer.echo()
 

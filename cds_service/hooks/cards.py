@@ -2,7 +2,7 @@
 
 import re
 
-from cds_service.assessment import wording
+from cds_service.assessment import benefit_wording, risk_wording, wording
 from cds_service.assessment.results import NOTICE, Assessment
 from cds_service.hooks.protocol import LONGEST_SUMMARY, Card, Coding, Link, Request, Source
 from cds_service.hooks.quiet import card_uuid, fingerprint
@@ -54,11 +54,11 @@ def cards_for(assessment: Assessment, request: Request, settings: Settings) -> l
         )
 
     cards, room = [], LONGEST_SUMMARY - len(_TEST)
-    if settings.risk_card and (sections := wording.risk_sections(assessment)):
-        credit = wording.credit(assessment.score, _CREDIT_LINK) * (
+    if settings.risk_card and (sections := risk_wording.risk_sections(assessment)):
+        credit = risk_wording.credit(assessment.score, _CREDIT_LINK) * (
             assessment.risk.status == "scored"
         )
-        summary = wording.risk_summary(assessment, room)
+        summary = risk_wording.risk_summary(assessment, room)
         risk = card(RISK, summary, _detail(sections, credit))
         risk.indicator = "warning" if assessment.advice.warnings else "info"
         risk.links = [_DISCLAIMER] if credit else []
@@ -67,8 +67,8 @@ def cards_for(assessment: Assessment, request: Request, settings: Settings) -> l
         cards.append(risk)
     if settings.benefit_card and assessment.benefit.status == "scored":
         credit = "" if assessment.benefit.learner else "Equations of Basu et al. 2017. "
-        detail = _detail(wording.benefit_sections(assessment), credit)
-        cards.append(card(BENEFIT, wording.benefit_summary(assessment, room), detail))
+        detail = _detail(benefit_wording.benefit_sections(assessment), credit)
+        cards.append(card(BENEFIT, benefit_wording.benefit_summary(assessment, room), detail))
     return cards
 
 

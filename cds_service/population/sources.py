@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cds_service.ehr import ndjson
 from fhir_mapping import wire
 from fhir_mapping.decoding import decode, decode_lines
-from fhir_mapping.files import MAX_BYTES, parse
+from fhir_mapping.files import MAX_BYTES, read_file
 from valuesets.errors import BadInput
 
 _BLOCK = 2**19  # small enough to stay in the processor's cache
@@ -86,7 +86,7 @@ def cut(files: list[Piece], size: int) -> list[list[Piece]]:
 def blocks(piece: Piece) -> Iterator[Block]:
     name, path = str(piece.path), os.fsencode(piece.path)
     if not piece.has_lines:
-        yield Block(_document(piece.path), lambda _, problem: Fault(path, 0, 0, problem))
+        yield Block(read_file(piece.path), lambda _, problem: Fault(path, 0, 0, problem))
         return
     with _opened(piece.path) as file:
         if piece.start:
@@ -117,14 +117,6 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
             yield ndjson.unpacked(file)
     except ndjson.DAMAGED_GZIP as error:
         raise BadInput(f"{path} is truncated or damaged: {error}") from None
-
-
-def _document(path: Path) -> list[wire.Resource]:
-    try:
-        with path.open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1))
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
 
 
 def _decoded(path: bytes, start: int, data: bytes) -> Block:

@@ -5,7 +5,7 @@ from typing import Any
 from flask import render_template
 from werkzeug.datastructures import MultiDict
 
-from cds_service.assessment import options, wording
+from cds_service.assessment import benefit_wording, options, risk_wording
 from cds_service.assessment.advice import as_shown
 from cds_service.assessment.results import LEADING, NOTICE, Assessment
 from cds_service.assessment.trials import BY_TITLE
@@ -62,11 +62,11 @@ class Page:
             typed=[each.label for each in rows.values() if each.typed],
             advice=[
                 *now.advice.lines,
-                *wording.range_lines(now),
+                *risk_wording.range_lines(now),
                 *dict.fromkeys(gap.reason for gap in now.gaps if gap.severity != "fatal"),
-                *wording.limit_lines(now),
+                *risk_wording.limit_lines(now),
             ],
-            questions=list(wording.questions(now)),
+            questions=list(risk_wording.questions(now)),
             people=round(as_shown(risk.percent or 0) + 1e-9),  # a half rounds up
             factors=[(_plain_name(each.input, now), each.points) for each in risk.raised_by],
             pressure=self.recorded.pressure,
@@ -88,13 +88,13 @@ def _intensive(assessment: Assessment) -> dict[str, Any] | str:
     benefit = assessment.benefit
     if benefit.status != "scored":
         return " ".join(benefit.reasons)
-    events, harms = wording.effects(benefit)
-    before = wording.per_thousand(benefit.standard_percent)
-    after = max(before - wording.per_thousand(benefit.arr_percent), 0)
+    events, harms = benefit_wording.effects(benefit)
+    before = benefit_wording.per_thousand(benefit.standard_percent)
+    after = max(before - benefit_wording.per_thousand(benefit.arr_percent), 0)
     shown = {
         "change": options.Change(before, after),
-        "period": wording.period(benefit.years),
-        "harm_period": wording.period(benefit.harm_years),
+        "period": benefit_wording.period(benefit.years),
+        "harm_period": benefit_wording.period(benefit.harm_years),
         "events": events,
         "harms": harms,
         "observed": BY_TITLE[benefit.trial or ""].observed_harm,
@@ -102,8 +102,8 @@ def _intensive(assessment: Assessment) -> dict[str, Any] | str:
     if not benefit.learner:
         return shown
     return shown | {
-        "interval": wording.interval(benefit),
-        "drivers": wording.drivers(benefit),
-        "provenance": wording.provenance(benefit),
-        "simulated": wording.SIMULATED * benefit.simulated,
+        "interval": benefit_wording.interval(benefit),
+        "drivers": benefit_wording.drivers(benefit),
+        "provenance": benefit_wording.provenance(benefit),
+        "simulated": benefit_wording.SIMULATED * benefit.simulated,
     }

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cds_service import BadInput, Settings, assess
-from cds_service.assessment import wording
+from cds_service.assessment import benefit_wording, risk_wording
 from tests.mapping.dialects import as_xml
 from tests.support import shared
 
@@ -63,12 +63,12 @@ def assessed_or_refused(document):
     except BadInput:
         return []
     for result in found:
-        assert len(wording.risk_summary(result, 139)) <= 139
-        wording.risk_sections(result)
+        assert len(risk_wording.risk_summary(result, 139)) <= 139
+        risk_wording.risk_sections(result)
         assert (result.risk.status == "scored") == (result.risk.percent is not None)
         assert result.risk.percent is None or 0 <= result.risk.percent <= 100
         if result.benefit.status == "scored":
-            wording.benefit_sections(result)
+            benefit_wording.benefit_sections(result)
     return found
 
 

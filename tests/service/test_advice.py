@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import pytest
 
-from cds_service.assessment import options, wording
+from cds_service.assessment import options, risk_wording
 from tests.service.harness import typical
 from tests.service.test_guidelines import US, american, under_acc_aha
 from tests.support import assessed, person
@@ -97,7 +97,7 @@ def test_the_whole_range_must_lie_on_one_side_of_ten_percent():
     assert verdicts == ["below_threshold", "unsettled", "unsettled", "above_threshold"]
     assert by_top[1].advice.headline == "needs weight and height"
     crossing = [
-        "which crosses" in str(wording.risk_sections(each)) for each in (*by_top, *by_bottom)
+        "which crosses" in str(risk_wording.risk_sections(each)) for each in (*by_top, *by_bottom)
     ]
     assert crossing == [False, True, True, False]
 

@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from cds_service import BadInput
-from cds_service.assessment import wording
+from cds_service.assessment import benefit_wording
 from cds_service.demo.app import create_demo, demo_settings
 from cds_service.demo.patients import simulated_patient, stories
 from cds_service.settings import load_settings
@@ -107,7 +107,7 @@ def test_the_longest_summary_fits(tmp_path):
     result.benefit = replace(
         result.benefit, arr_percent=100, estimated=True, simulated=True, **harms
     )
-    summary = "TEST: " + wording.benefit_summary(result, room=133)
+    summary = "TEST: " + benefit_wording.benefit_summary(result, room=133)
     assert len(summary) < 140
     assert summary.endswith("over 5 years")
 
