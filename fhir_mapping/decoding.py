@@ -14,7 +14,7 @@ from valuesets.errors import BadInput
 
 T = TypeVar("T")
 Json = bytes | str | Raw
-Fields = dict[str, Raw]
+Fields = dict[str, Raw]  # an object's members, still as JSON
 
 # Ignoring these would read as "takes no medicines".
 OTHER_VERSIONS = {"MedicationOrder", "MedicationPrescription", "MedicationUsage"}
@@ -22,12 +22,19 @@ TIME_FIELDS = ("effectiveDateTime", "onsetDateTime", "authoredOn", "performedDat
 
 _DECODER: msgspec.json.Decoder[wire.Resource] = msgspec.json.Decoder(wire.AnyResource)
 _ENTRY = msgspec.json.Decoder(wire.BundleEntry)
-_FIELDS = msgspec.json.Decoder(Fields)
+_NAMES = (
+    *("resourceType", "subject", "patient", "status", "code", "medicationCodeableConcept"),
+    *(*TIME_FIELDS, *wire.Bundle.__struct_fields__, *wire.BundleEntry.__struct_fields__),
+)
+_FIELDS = msgspec.json.Decoder(
+    msgspec.defstruct("Fields", [(n, Raw, wire.NOT_SENT) for n in {*_NAMES}])
+)
 _RESOURCE_TYPE = re.compile(r"[A-Z][A-Za-z]{2,40}")
 _BY_LOWER_CASE = {name.lower(): name for name in wire.READ}
-_DEEPEST_BUNDLE = 8
+# Without types to guide it, decoding takes far more time and memory.
+_DEEPEST_BUNDLE, _MOST_ENTRIES, _LARGEST_RESOURCE, _LARGEST_CONCEPT = 8, 500_000, 2**20, 2**15
 _ALWAYS_SAFE_BYTES = 8 * 2**20
-_FEWEST_BYTES_A_NODE = 12  # real records have several times this
+_FEWEST_BYTES_A_NODE = 12  # real records have twice this or more
 
 
 def decode(data: Json) -> wire.Resource:
@@ -41,7 +48,7 @@ def decode(data: Json) -> wire.Resource:
 def decode_json(data: Json, decoder: msgspec.json.Decoder[T], salvage: Callable[[Json], T]) -> T:
     """The decoder's type if the document fits it, else what `salvage` makes of it."""
     if not isinstance(data, Raw):
-        refuse_if_dense(data, "{[")
+        refuse_if_dense(data)
     try:
         try:
             return decoder.decode(data)
@@ -53,11 +60,11 @@ def decode_json(data: Json, decoder: msgspec.json.Decoder[T], salvage: Callable[
         raise BadInput("the JSON is nested too deeply") from None
 
 
-def refuse_if_dense(data: bytes | str, openers: str) -> None:
+def refuse_if_dense(data: bytes | str, marks: str = "{[,") -> None:
     """Millions of empty elements would take twenty times their size in memory."""
     if len(data) > _ALWAYS_SAFE_BYTES:
-        marks: Any = openers if isinstance(data, str) else openers.encode()
-        if sum(map(data.count, marks)) * _FEWEST_BYTES_A_NODE > len(data):
+        typed: Any = marks if isinstance(data, str) else marks.encode()
+        if max(map(data.count, typed)) * _FEWEST_BYTES_A_NODE > len(data):
             raise BadInput("not a FHIR record: it is mostly empty elements")
 
 
@@ -75,7 +82,7 @@ def decode_concept(deferred: bytes, or_code: bool = False) -> wire.Concept:
         return wire.NO_CONCEPT
     if or_code and (code := decode_part(deferred, str)) is not None:
         return wire.Concept(text=code)
-    if (concept := decode_part(deferred, wire.Concept)) is None:
+    if len(deferred) > _LARGEST_CONCEPT or (concept := decode_part(deferred, wire.Concept)) is None:
         raise ValueError("it has a code that is not a CodeableConcept")
     return concept
 
@@ -103,15 +110,17 @@ def _plain(data: Json) -> Any:
             return [without_nulls(each) for each in value if each is not None]
         return value
 
+    if len(data) > _LARGEST_RESOURCE:
+        raise ValidationError("it is irregular, and too large to mend")
     return without_nulls(msgspec.json.decode(data))
 
 
 def _fields(data: Json) -> Fields:
-    """An object's members, still as JSON."""
     try:
-        return {key: each for key, each in _FIELDS.decode(data).items() if each != wire.NOT_SENT}
+        fields = msgspec.structs.asdict(_FIELDS.decode(data))
     except ValidationError:
         return {}
+    return {key: each for key, each in fields.items() if each != wire.NOT_SENT}
 
 
 def _part(fields: Fields, kind: type[T], *keys: str) -> T | None:
@@ -159,6 +168,8 @@ def _bundle(fields: Fields, depth: int) -> wire.Bundle:
         entries = msgspec.json.decode(fields.pop("entry", b"[]"), type=list[Raw])
     except ValidationError:
         raise BadInput("malformed Bundle: `entry` is not a list") from None
+    if len(entries) > _MOST_ENTRIES:
+        raise BadInput(f"the Bundle has over {_MOST_ENTRIES:,} entries, and some are irregular")
     try:
         bundle = msgspec.convert(_plain(msgspec.json.encode(fields)), wire.Bundle)
     except ValidationError as error:

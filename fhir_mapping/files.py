@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable
 from itertools import islice
+from math import inf
 from pathlib import Path
 
 from fhir_mapping import wire
@@ -55,7 +56,7 @@ def parse(data: bytes, limit: int = MAX_BYTES) -> list[wire.Resource]:
         first, *others = islice(_LINE.finditer(text), 2)
         if not (others and first[0].rstrip().endswith("}")):
             raise
-    refuse_if_dense(text, "{[")
+    refuse_if_dense(text)
     return decode_lines(text) or [*map(_decode_line, _LINE.finditer(text))]
 
 
@@ -68,7 +69,9 @@ def _decode_line(line: re.Match[str]) -> wire.Resource:
         raise BadInput(f"line {number}: {error}") from None
 
 
-def read_records(documents: Iterable[list[wire.Resource]], vocabulary: Vocabulary) -> list[Record]:
+def read_records(
+    documents: Iterable[list[wire.Resource]], vocabulary: Vocabulary, most_patients: float = inf
+) -> list[Record]:
     """A Record for each patient.
 
     A Bundle that holds its Patient stands alone, since two files may use one id for two people.
@@ -78,9 +81,18 @@ def read_records(documents: Iterable[list[wire.Resource]], vocabulary: Vocabular
     bundles = [each for each in resources if isinstance(each, wire.Bundle)]
     loose = [wire.BundleEntry("", each) for each in resources if not isinstance(each, wire.Bundle)]
     if not loose and all(map(_holds_a_patient, bundles)):
-        records = [record for bundle in bundles for record in _read([bundle], vocabulary)]
+        groups = [[bundle] for bundle in bundles]
     else:
-        records = _read([*bundles, wire.Bundle(entry=loose)], vocabulary)
+        groups = [[*bundles, wire.Bundle(entry=loose)]]
+    records: list[Record] = []
+    for group in groups:
+        reader = Reader(vocabulary)
+        reader.add(wire.BundleEntry("", bundle) for bundle in group)
+        if len(records) + len(reader.patients) > most_patients:
+            raise BadInput(
+                f"there are over {most_patients:,} patients: use `heartcards population`"
+            )
+        records += reader.records()
     if not records:
         raise BadInput("there is no Patient resource, so nobody to assess")
     exported = {entry.resource.id for entry in loose if isinstance(entry.resource, wire.Patient)}
@@ -107,9 +119,3 @@ def lacks(types: Collection[str]) -> list[tuple[str, str]]:
 
 def _holds_a_patient(bundle: wire.Bundle) -> bool:
     return any(isinstance(entry.resource, wire.Patient) for entry in bundle.entry)
-
-
-def _read(bundles: list[wire.Bundle], vocabulary: Vocabulary) -> list[Record]:
-    reader = Reader(vocabulary)
-    reader.add(wire.BundleEntry("", bundle) for bundle in bundles)
-    return reader.records()

@@ -196,7 +196,7 @@ def link(prescriptions: list[Prescription], id_of: Callable[[str, str], str]) ->
         each.parent = requests.get(id_of(each.based_on, "MedicationRequest"))
         if each.kind == "issue" and each.state == "active" and _stands_alone(each):
             each.kind, each.parent = "order", None
-    listed = [each for each in followers if each.kind == "issue"]
+    listed = {(id(each.parent), each.day.toordinal()) for each in followers if each.kind == "issue"}
     prescriptions += [
         _last_issue(each, each.last_issued, listed) for each in followers if each.last_issued
     ]
@@ -209,15 +209,11 @@ def _stands_alone(request: Prescription) -> bool:
     return request.based_on.startswith("urn:")
 
 
-def _last_issue(source: Prescription, day: date, listed: list[Prescription]) -> Prescription:
+def _last_issue(source: Prescription, day: date, listed: set[tuple[int, int]]) -> Prescription:
     """The issue that a "last issued" date stands for. If it is also listed, it takes that date."""
     plan = source.parent or source
-    same = [
-        each.day
-        for each in listed
-        if each.parent is plan and abs((each.day - day).days) <= _SAME_ISSUE_DAYS
-    ]
-    day = max(same, default=day)
+    near = range(day.toordinal() - _SAME_ISSUE_DAYS, day.toordinal() + _SAME_ISSUE_DAYS + 1)
+    day = max((date.fromordinal(each) for each in near if (id(plan), each) in listed), default=day)
     issue = Prescription(source.type, source.id, source.match, day, "issue", "completed")
     issue.parent, issue.supply_days, issue.times_issued = plan, plan.supply_days, plan.times_issued
     return issue

@@ -159,8 +159,9 @@ class Reader:
             else:
                 # A Patient without an id might be anyone's subject.
                 self._report_stray(part, belongs_elsewhere=bool(id_) and "" not in owners)
+        shared = unreadable.summarised(self.gaps)
         for record in records.values():
-            record.gaps += self.gaps
+            record.gaps += shared
             record.acute_encounters |= self.unowned_encounters
             self._link(record)
         return list(records.values())

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from fhir_mapping import wire
 from fhir_mapping.dates import UNDATED, parse_day
 from fhir_mapping.decoding import OTHER_VERSIONS, TIME_FIELDS, decode_part
@@ -9,6 +11,7 @@ from fhir_mapping.record import Entry, Gap
 from fhir_mapping.vocabulary import PRESSURES, UNIDENTIFIED, UNSURE, Vocabulary
 
 _FATAL = ("Patient", "OperationOutcome", *OTHER_VERSIONS)
+_MOST_SHARED = 100
 
 
 def stand_in(resource: wire.Clinical, problem: str) -> wire.Unreadable:
@@ -55,3 +58,12 @@ def consequences(
         for match in named
         if match.category != "resolved"
     ]
+
+
+def summarised(gaps: list[Gap]) -> list[Gap]:
+    """Gaps that concern everyone are copied to each record, so a flood is told by its kinds."""
+    distinct = [*dict.fromkeys(gaps)]
+    if len(distinct) <= _MOST_SHARED:
+        return distinct
+    reason = "Many entries could not be read, and do not say whose they are."
+    return [*dict.fromkeys(replace(gap, reason=reason, day=UNDATED) for gap in distinct)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 import msgspec
 
 Integer = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+Text = Annotated[str, msgspec.Meta(max_length=10_000)]  # it is searched, and cached
 # Any other word might mean "stopped" or "in error", so it makes the resource unreadable.
 # fmt: off
 Status = Literal[
@@ -31,12 +32,12 @@ class Element(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 class Coding(Element, frozen=True):
     system: str = ""
     code: str = ""
-    display: str = ""
+    display: Text = ""
 
 
 class Concept(Element, frozen=True):
-    coding: tuple[Coding, ...] = ()
-    text: str = ""
+    coding: Annotated[tuple[Coding, ...], msgspec.Meta(max_length=100)] = ()
+    text: Text = ""
 
     @property
     def wording(self) -> str:
@@ -58,7 +59,7 @@ class Identifier(Element, frozen=True):
 
 class Reference(Element, frozen=True):
     reference: str = ""
-    display: str = ""
+    display: Text = ""
     identifier: Identifier | None = None
 
 

@@ -21,6 +21,8 @@ from cds_service.store.store import Store
 from fhir_mapping.entered import parse_assignments
 from fhir_mapping.files import parse, read_records
 
+_MOST_PATIENTS = 5000  # in one request, whose answer is held in memory
+
 
 def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
     app = Flask("heartcards", static_folder=None)
@@ -87,7 +89,7 @@ def create_app(settings: Settings, assessor: Assessor | None = None) -> Flask:
         entered = parse_assignments(request.args.getlist("set"))
         with bodies.held() as body:
             resources = unpacker.submit(parse, body, bodies.largest).result()
-            records = read_records([resources], assessor.vocabulary)
+            records = read_records([resources], assessor.vocabulary, _MOST_PATIENTS)
         results = assessors[issuer].assess(records, as_of, entered)
         lines = [each.to_json() + b"\n" for each in results]
         kind = "application/json" if len(lines) == 1 else "application/x-ndjson"

@@ -1,6 +1,7 @@
 """Rules for diagnoses: ever made, unless a later entry cancels one of the few that can end."""
 
 from datetime import date
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -39,7 +40,10 @@ def diagnosed(chart: Chart, entries: list[Entry], valueset: str, can_resolve: bo
     for entry in entries:
         if entry.match.category == RESOLVED:
             continue
-        if any(_cancels(ending, day, entry) for ending, day in endings):
+        can_end = endings and entry.match.category not in _LIFELONG
+        if can_end and (
+            _closed_on(entry, chart.as_of) or any(_cancels(*each, entry) for each in endings)
+        ):
             set_aside.append(SetAside(entry, "it was later marked as resolved"))
         else:
             counted.append(entry)
@@ -60,18 +64,21 @@ def worded(chart: Chart, valueset: str, since: date = UNDATED) -> list[SetAside]
 
 
 def _endings(entries: list[Entry], as_of: date) -> list[tuple[Entry, date]]:
-    return [(entry, entry.day) for entry in entries if entry.match.category == RESOLVED] + [
-        (entry, entry.resolved_on)
-        for entry in entries
-        if entry.closes_problem and entry.resolved_on and entry.resolved_on <= as_of
+    """The latest under each code, since that cancels whatever an earlier one would."""
+    endings = [(entry, entry.day) for entry in entries if entry.match.category == RESOLVED]
+    endings += [(entry, day) for entry in entries if (day := _closed_on(entry, as_of))]
+    endings.sort(key=itemgetter(1))
+    return [
+        *{(each.match.category, each.match.code): (each, day) for each, day in endings}.values()
     ]
 
 
+def _closed_on(entry: Entry, as_of: date) -> date | None:
+    day = entry.resolved_on
+    return day if entry.closes_problem and day and day <= as_of else None
+
+
 def _cancels(ending: Entry, day: date, entry: Entry) -> bool:
-    if entry.match.category in _LIFELONG:
-        return False
-    if entry.closes_problem and (ending.id, ending.day) == (entry.id, entry.day):
-        return True
     # Stage 3 is closed when stage 4 opens, and a healed diabetic ulcer ends no diabetes.
     if ending.match.category != RESOLVED and entry.match.code != ending.match.code:
         other_kind = entry.match.category not in (ending.match.category, "untyped")

@@ -148,9 +148,9 @@ def _current(
     scripts = _scripts([each for *_, past in running.values() for each in past])
     last_year = [each for each in scripts if each.day >= year_ago]
     supplied = [each for each in scripts if (year_ago - each.day).days <= each.supply_days]
-    taken = {}
+    taken, supplies_of = {}, _by_ingredient(supplied)
     for ingredient, (order, state, past) in running.items():
-        own = [each for each in supplied if ingredient in each.match.category.split("+")]
+        own = supplies_of.get(ingredient, [])
         lasting = [
             each for each in own if (as_of - each.day).days - each.supply_days <= RECENT_DAYS
         ]
@@ -166,13 +166,10 @@ def _current(
 
 
 def _by_ingredient(prescriptions: list[Prescription]) -> dict[str, list[Prescription]]:
-    by_product: dict[str, list[Prescription]] = {}
-    for each in prescriptions:
-        by_product.setdefault(each.match.category, []).append(each)
     by_ingredient: dict[str, list[Prescription]] = {}
-    for product, of_product in by_product.items():
-        for ingredient in product.split("+"):
-            by_ingredient.setdefault(ingredient, []).extend(of_product)
+    for each in prescriptions:
+        for ingredient in each.match.category.split("+"):
+            by_ingredient.setdefault(ingredient, []).append(each)
     return by_ingredient
 
 
@@ -213,7 +210,9 @@ def _active_order(
     year_ago = months_before(chart.as_of, 12)
     if state == "completed":
         # A running order can outlive a later one-off supply of the same drug.
-        running = [each for each in past if _outlives(each, past)]
+        orders = [each for each in past if each.kind in _INSTRUCTIONS]
+        stopped = max((each.day for each in orders if each.state == "stopped"), default=date.min)
+        running = [each for each in orders if each.state == "active" and each.day >= stopped]
         if not running:
             return []
         order = max(running, key=attrgetter("day", "id"))
@@ -223,22 +222,9 @@ def _active_order(
     planned = (order.parent or order).kind == "plan" and chart.record.first_issue <= chart.as_of
     if not issues and not planned:
         return [order]
-    recent = [
-        each for each in past if each.day >= year_ago and (each.kind == "order" or each in issues)
-    ]
+    orders = [each for each in past if each.kind == "order"]
+    recent = [each for each in orders + issues if each.day >= year_ago]
     return [order, max(recent, key=attrgetter("day", "id"))] if recent else []
-
-
-def _outlives(order: Prescription, past: list[Prescription]) -> bool:
-    """Whether it is active, and no order since has stopped the drug."""
-    return (
-        order.state == "active"
-        and order.kind in _INSTRUCTIONS
-        and not any(
-            each.state == "stopped" and each.kind in _INSTRUCTIONS and each.day > order.day
-            for each in past
-        )
-    )
 
 
 def _withdrawn(prescription: Prescription) -> bool:
@@ -259,27 +245,26 @@ def _scripts(prescriptions: list[Prescription]) -> list[Prescription]:
     supplies.sort(key=attrgetter("day", "supply_days", "refills", "times_issued", "id"))
     if dispenses := [each for each in supplies if each.kind == "dispense"]:
         supplies = _without_dispensed_orders(supplies, dispenses)
-    distinct = {(each.day, each.match.category): each for each in supplies}
+    distinct = {_key(each): each for each in supplies}
     return [each for each in distinct.values() if each.dated]
+
+
+def _key(prescription: Prescription) -> tuple[int, str]:
+    return prescription.day.toordinal(), prescription.match.category
 
 
 def _without_dispensed_orders(
     supplies: list[Prescription], dispenses: list[Prescription]
 ) -> list[Prescription]:
     """An order and its first dispense are one prescription, dated by the dispense."""
-    orders = {(each.day, each.match.category): each for each in supplies if each.kind != "dispense"}
+    orders = {_key(each): each for each in supplies if each.kind != "dispense"}
     merged = []
-    for dispense in {(each.day, each.match.category): each for each in dispenses}.values():
-        product = dispense.match.category
+    for (day, product), dispense in {_key(each): each for each in dispenses}.items():
         if dispense.parent and dispense.parent.kind == "order":
-            key = (dispense.parent.day, dispense.parent.match.category)
+            key = _key(dispense.parent)
         else:
-            days = (
-                day
-                for day, of in orders
-                if of == product and 0 <= (dispense.day - day).days <= RECENT_DAYS
-            )
-            key = (max(days, default=date.max), product)
+            recent = ((day - back, product) for back in range(RECENT_DAYS + 1))
+            key = next(filter(orders.__contains__, recent), (day, product))
         order = orders.pop(key, dispense)
         supply = max(dispense.supply_days, order.supply_days - (dispense.day - order.day).days)
         merged.append(replace(dispense, supply_days=supply, refills=order.refills))

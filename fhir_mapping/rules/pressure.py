@@ -108,12 +108,11 @@ def _taken_with(chart: Chart, upper: Finding) -> Finding:
     category = partner.match.category if partner else "clinic"
     id_, time = (partner.id, partner.time) if partner else ("", "")
     candidates, set_aside = [], []
+    doubtful_days = {each.day for each, _ in upper.set_aside}
     for entry in chart.record.entries.get("diastolic_bp", ()):
         if since <= entry.day <= as_of and entry.match.category == category and not entry.doubt:
             try:
-                if entry.day != upper.day and any(
-                    each.day == entry.day for each, _ in upper.set_aside
-                ):
+                if entry.day != upper.day and entry.day in doubtful_days:
                     raise Unusable("its systolic pressure was set aside")
                 value = units.DIASTOLIC.convert(entry.quantity)
                 if entry.day == upper.day and value >= upper.value:

@@ -13,7 +13,7 @@ from fhir_mapping import wire
 from fhir_mapping.decoding import decode
 from fhir_mapping.files import parse
 from tests.mapping.dialects import as_xml
-from tests.service.harness import typical
+from tests.service.harness import Service, typical
 from tests.support import TODAY, assessed, person
 
 DIABETES = "snomed 44054006"
@@ -317,3 +317,36 @@ def test_bundles_within_bundles_have_a_limit():
         bundle = {"resourceType": "Bundle", "entry": [{"resource": bundle}]}
     with pytest.raises(BadInput, match="nested"):
         assess(bundle)
+
+
+def test_a_flood_of_irregular_entries_is_refused():
+    with pytest.raises(BadInput, match="over 500,000 entries"):
+        assess(b'{"resourceType": "Bundle", "entry": [' + b"0," * 500_000 + b"0]}")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"code": {"text": "diabetes " * 2000}},
+        {"code": {"coding": concept(DIABETES)["coding"] * 101}},
+        {"onsetPeriod": None, "note": [{"text": "x" * 2**20}]},
+    ],
+)
+def test_an_outsize_entry_is_unreadable(fields):
+    chart = full_chart()
+    chart.condition(DIABETES).update(fields)
+    assert assessed(chart).inputs["type2_diabetes"].status == "unavailable"
+
+
+def test_a_flood_of_entries_that_name_nobody_is_told_once():
+    chart = full_chart()
+    for _ in range(500):
+        chart.condition(DIABETES, subject="nobody")
+    result = assessed(chart)
+    assert (len(result.risk.reasons), result.inputs["diabetes"].status) == (1, "unavailable")
+
+
+def test_one_request_may_hold_5000_patients():
+    people = ndjson({"resourceType": "Patient", "id": str(number)} for number in range(5001))
+    answer = Service().http.post("/assess", data=people)
+    assert (answer.status_code, "heartcards population" in answer.text) == (400, True)
