@@ -34,6 +34,7 @@ class Resource(Component):
     """The least that any risk service must read: code, value, status and date."""
 
     resourceType: str = ""
+    code: Concept | list[Concept] | None = None  # a list in a few types
     id: str = ""
     status: str = ""
     component: list[Component] = []
