@@ -8,7 +8,7 @@ from typing import Any
 from fhir_mapping import allergies, caveats, entries, family, prescriptions, unreadable, wire
 from fhir_mapping.dates import parse_day
 from fhir_mapping.demographics import read_patient
-from fhir_mapping.record import Gap, Record
+from fhir_mapping.record import Gap, Match, Record
 from fhir_mapping.references import References, identifier_key, reference_key
 from fhir_mapping.versions import current_entries
 from fhir_mapping.vocabulary import NAMELESS, UNIDENTIFIED, UNSURE, Vocabulary
@@ -167,9 +167,12 @@ class Reader:
         return list(records.values())
 
     def _read_awaiting(self) -> None:
+        known: dict[object, tuple[Match, ...]] = {}  # a repeat's issues all name one Medication
         for use in self._awaiting_medication:
-            medication = prescriptions.medication_of(use, self._medication)
-            matches = prescriptions.identify(use, medication, self.vocabulary)
+            key = use.medicationReference, use.contained, use.dosageInstruction
+            if (matches := known.get(key)) is None:
+                medication = prescriptions.medication_of(use, self._medication)
+                matches = known[key] = prescriptions.identify(use, medication, self.vocabulary)
             record = self._by_subject[reference_key(use.subject)]
             try:
                 prescriptions.read_use(use, matches, record, self.vocabulary)

@@ -5,7 +5,8 @@ from fhir_mapping import wire
 
 def current_entries(entries: list[wire.BundleEntry]) -> list[wire.BundleEntry]:
     """Drops superseded and deleted versions, as a history Bundle or a repeated export has them."""
-    if len({each.resource.id for each in entries if each.resource}) == len(entries):
+    ids = [each.resource.id for each in entries if each.resource]
+    if len(ids) == len(entries) and len(set(ids) - {""}) == len(ids) - ids.count(""):
         return entries  # the usual case: each entry is a resource of its own
     newest: dict[str, tuple[int, str]] = {}
     deleted = set()
