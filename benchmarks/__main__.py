@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.table import HEADING
+from benchmarks.table import HEADING, lines
 
 SUITES = (
     "hook",
@@ -30,8 +30,8 @@ def main(
 ) -> None:
     print(HEADING)
     for suite in only or SUITES:
-        for row in import_module(f"benchmarks.{suite}").rows(records.resolve(), full):
-            print(row, flush=True)
+        for line in lines(import_module(f"benchmarks.{suite}").rows(records.resolve(), full)):
+            print(line, flush=True)
 
 
 typer.run(main)

@@ -1,8 +1,10 @@
 """One measurement beside its peer, and the table that they make."""
 
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-HEADING = "| Work | heartcards | Peer | Time ÷ peer's | Aim | Met |\n|---|---|---|---|---|---|"
+HEADING = "| Work | heartcards | Our time over the peer's |\n|---|---|---|"
 
 
 class Row(NamedTuple):
@@ -13,16 +15,21 @@ class Row(NamedTuple):
     aim: float | None = None  # the most that the ratio should be
     note: str = ""  # shown beside the time, such as peak memory
 
-    def __str__(self) -> str:
-        cells = (
-            self.work,
-            ", ".join(filter(None, (_duration(self.seconds), self.note))),
-            self.peer,
-            _ratio(self.ratio),
-            _ratio(self.aim) if self.aim else "",
-            "" if not self.aim else "yes" if self.ratio <= self.aim else "**no**",
-        )
-        return f"| {' | '.join(cells)} |"
+
+def lines(rows: Iterable[Row]) -> Iterator[str]:
+    """A line for each piece of work, with all its peers."""
+    for work, group in groupby(rows, lambda row: row.work):
+        first, *others = group
+        ours = ", ".join(filter(None, (_duration(first.seconds), first.note)))
+        yield f"| {work} | {ours} | {'; '.join(map(_comparison, (first, *others)))} |"
+
+
+def _comparison(row: Row) -> str:
+    said = f"{_ratio(row.ratio)} × {row.peer}"
+    if not row.aim:
+        return said
+    said += f" (aim {_ratio(row.aim)})"
+    return said if row.ratio <= row.aim else f"**{said}**"
 
 
 def _duration(seconds: float) -> str:
