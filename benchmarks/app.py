@@ -93,7 +93,7 @@ def _with_record(ours: Server, size: int, base: str, patient: str, body: bytes) 
     yield from compared(
         f"App, sign-in and first page, {size:,} resources",
         ours.cpu(launch),
-        Peer("Our hook, pulling the record", ours.cpu_to_post(HOOK, [unfetched])),
+        Peer("our hook, pulling the record", ours.cpu_to_post(HOOK, [unfetched])),
         rounds=3,
     )
     path = opened.url.removeprefix(ours.origin)
@@ -102,7 +102,7 @@ def _with_record(ours: Server, size: int, base: str, patient: str, body: bytes) 
     yield from compared(
         f"App, an update, {size:,} resources",
         ours.cpu(lambda: _page(ours, path, hidden | {"systolic_bp": next(pressures)})),
-        Peer("Our hook, prefetched", ours.cpu_to_post(HOOK, [body])),
+        Peer("our hook, prefetched", ours.cpu_to_post(HOOK, [body])),
         rounds=3,
     )
 

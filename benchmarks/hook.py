@@ -40,7 +40,7 @@ def rows(records: Path, full: bool) -> Iterator[Row]:
                 rounds=11,
             )
         bodies = [hook_body(chart, _AIMED_FROM) for chart in patients]
-        yield from _signed(bodies, Peer("Our hook with no JWT", ours.cpu_to_post(HOOK, bodies)))
+        yield from _signed(bodies, Peer("our hook with no JWT", ours.cpu_to_post(HOOK, bodies)))
 
 
 def _signed(bodies: list[bytes], unsigned: Peer) -> Iterator[Row]:
