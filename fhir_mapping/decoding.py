@@ -18,13 +18,14 @@ Fields = dict[str, Raw]  # an object's members, still as JSON
 
 # Ignoring these would read as "takes no medicines".
 OTHER_VERSIONS = {"MedicationOrder", "MedicationPrescription", "MedicationUsage"}
-TIME_FIELDS = ("effectiveDateTime", "onsetDateTime", "authoredOn", "performedDateTime")
+_TIME_FIELDS = ("effectiveDateTime", "onsetDateTime", "authoredOn", "performedDateTime")
 
 _DECODER: msgspec.json.Decoder[wire.Resource] = msgspec.json.Decoder(wire.AnyResource)
 _ENTRY = msgspec.json.Decoder(wire.BundleEntry)
 _NAMES = (
     *("resourceType", "subject", "patient", "status", "code", "medicationCodeableConcept"),
-    *(*TIME_FIELDS, *wire.Bundle.__struct_fields__, *wire.BundleEntry.__struct_fields__),
+    *("component", "valueCodeableConcept"),
+    *(*_TIME_FIELDS, *wire.Bundle.__struct_fields__, *wire.BundleEntry.__struct_fields__),
 )
 _FIELDS = msgspec.json.Decoder(
     msgspec.defstruct("Fields", [(n, Raw, wire.NOT_SENT) for n in {*_NAMES}])
@@ -194,6 +195,21 @@ def _entry(data: Raw, depth: int) -> wire.BundleEntry:
     )
 
 
+def stand_in(resource: wire.Clinical, problem: str) -> wire.Unreadable:
+    """For a resource that fitted its type, but could not be read."""
+    return _unreadable(_fields(msgspec.json.encode(resource)), type(resource).__name__, problem)
+
+
+class _Coded(wire.Element, frozen=True):
+    code: wire.Concept = wire.NO_CONCEPT
+
+
+def _parts(fields: Fields) -> tuple[wire.Concept, ...] | None:
+    components = decode_part(fields.get("component", b"[]"), list[_Coded])
+    answer = decode_part(fields.get("valueCodeableConcept", b"{}"), wire.Concept)
+    return None if components is None or answer is None else (answer, *(c.code for c in components))
+
+
 def _unreadable(fields: Fields, resource_type: str, problem: str) -> wire.Unreadable:
     return wire.Unreadable(
         id=_part(fields, str, "id") or "",
@@ -202,5 +218,6 @@ def _unreadable(fields: Fields, resource_type: str, problem: str) -> wire.Unread
         type=resource_type,
         problem=problem,
         code=_part(fields, wire.Concept, "code", "medicationCodeableConcept"),
-        time=_part(fields, str, *TIME_FIELDS) or "",
+        parts=_parts(fields),
+        time=_part(fields, str, *_TIME_FIELDS) or "",
     )

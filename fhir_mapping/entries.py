@@ -157,7 +157,8 @@ def _read_findings(
 ) -> None:
     """The finding is the code itself (UK records), or the answer to the code's question."""
     answer = observation.valueCodeableConcept
-    answered = vocabulary.meaning(answer).findings if answer else ()
+    reply = vocabulary.meaning(answer) if answer else NOTHING
+    answered = reply.findings
     if answered and answered[0].valueset == meaning.question and len(answered) == 1:
         entry = Entry("Observation", observation.id, answered[0], day, time)
         record.entries[meaning.question].append(entry)  # by far the commonest case
@@ -184,7 +185,8 @@ def _read_findings(
         entry = Entry("Observation", observation.id, match, day, time, quantity, doubt=doubt)
         record.entries[match.valueset].append(entry)
     # A disease as the answer to a question that we do not know may be anyone's, or a mere worry.
-    unsure = () if accepted else answered
+    hinted = (match for match in reply.suggestions if match.valueset == meaning.question)
+    unsure = () if accepted else (*answered, *hinted)
     if not (answer or quantity or observation.component):
         unsure = meaning.suggestions
     record.suggestions += [Entry("Observation", observation.id, match, day) for match in unsure]

@@ -7,6 +7,7 @@ from typing import Any
 
 from fhir_mapping import allergies, caveats, entries, family, prescriptions, unreadable, wire
 from fhir_mapping.dates import parse_day
+from fhir_mapping.decoding import stand_in
 from fhir_mapping.demographics import read_patient
 from fhir_mapping.record import Gap, Match, Record
 from fhir_mapping.references import References, identifier_key, reference_key
@@ -58,7 +59,7 @@ class Reader:
                     raise ValueError("it has a modifier extension that we do not know")
                 readers[kind](resource, record, vocabulary)
             except ValueError as error:
-                self._report(unreadable.stand_in(resource, str(error)), searched)
+                self._report(stand_in(resource, str(error)), searched)
 
     def failed(self, resource_type: str, reason: str) -> None:
         """Notes that a required read did not succeed, so nobody can be scored."""
@@ -177,7 +178,7 @@ class Reader:
             try:
                 prescriptions.read_use(use, matches, record, self.vocabulary)
             except ValueError as error:
-                self._report(unreadable.stand_in(use, str(error)))
+                self._report(stand_in(use, str(error)))
 
     def _report_stray(self, part: Record, belongs_elsewhere: bool) -> None:
         """Entries of no patient in the input never count, but are not dropped in silence."""

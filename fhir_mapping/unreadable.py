@@ -6,25 +6,12 @@ from msgspec.structs import replace
 
 from fhir_mapping import wire
 from fhir_mapping.dates import UNDATED, parse_day
-from fhir_mapping.decoding import OTHER_VERSIONS, TIME_FIELDS, decode_part
+from fhir_mapping.decoding import OTHER_VERSIONS
 from fhir_mapping.record import Entry, Gap
 from fhir_mapping.vocabulary import PRESSURES, UNIDENTIFIED, UNSURE, Vocabulary
 
 _FATAL = ("Patient", "OperationOutcome", *OTHER_VERSIONS)
 _MOST_SHARED = 100
-
-
-def stand_in(resource: wire.Clinical, problem: str) -> wire.Unreadable:
-    code = getattr(resource, "code", None) or getattr(resource, "medicationCodeableConcept", None)
-    return wire.Unreadable(
-        id=resource.id,
-        subject=resource.subject,
-        status=resource.status,
-        type=type(resource).__name__,
-        problem=problem,
-        code=decode_part(code, wire.Concept) if isinstance(code, wire.Deferred) else code,
-        time=next(filter(None, (getattr(resource, name, "") for name in TIME_FIELDS)), ""),
-    )
 
 
 def consequences(
@@ -42,10 +29,11 @@ def consequences(
             names = {match.valueset.rstrip(UNSURE) for match in vocabulary.medicine(code, "")}
             valuesets = valuesets if UNIDENTIFIED in names else frozenset(names)
         elif broken.type in ("Condition", "Observation", "Procedure"):
-            meaning = vocabulary.meaning(code)
-            named = [*meaning.findings, *meaning.suggestions]
-            names = {meaning.question, *(each.valueset for each in (*meaning.measures, *named))}
-            valuesets = frozenset(names.union(PRESSURES if "bp_panel" in names else ()) - {""})
+            meanings = [vocabulary.meaning(each) for each in (code, *(broken.parts or ()))]
+            named = [match for each in meanings for match in (*each.findings, *each.suggestions)]
+            names = {match.valueset for each in meanings for match in (*each.measures, *named)}
+            names |= {meanings[0].question, *(PRESSURES if "bp_panel" in names else ())}
+            valuesets = valuesets if broken.parts is None else frozenset(names - {""})
     name = "/".join(filter(None, (broken.type, broken.id))) or "An entry"
     gap = Gap(
         f"{name} could not be read: {broken.problem}.",

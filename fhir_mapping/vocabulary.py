@@ -19,6 +19,7 @@ NAMELESS = "nameless_medicine"  # a standard code outside our sets, with no name
 UNSURE = "?"  # ends the value set of a medicine whose route decides and is not given
 
 _CACHED_CONCEPTS = 20_000
+_DOTTED = ("icd10", "icd10cm", "read2")
 _CIRCUMSTANCES = {
     "target": re.compile(r"\b(target|goal)\b"),
     "standing": re.compile(r"\b(?<!long.)standing\b"),
@@ -107,21 +108,21 @@ class Vocabulary:
         ]
 
     def _without_system(self, concept: Concept) -> tuple[Match, ...]:
-        """What a bare code might mean. These two have check digits, so chance matches are rare."""
+        """What a bare code might mean. Check digits, or a dot, make chance matches rare."""
         return tuple(
             Match(rule.valueset, "suggested", "", coding.code, coding.display or concept.text)
             for coding in concept.coding
             if not coding.system
-            for system in ("snomed", "loinc")
+            for system in (_DOTTED if "." in coding.code else ("snomed", "loinc"))
             for rule in self.index.match(system, coding.code)
         )
 
     def _meaning(self, concept: Concept) -> Meaning:
-        if not concept.wording and not any(each.code and each.system for each in concept.coding):
-            return _NO_CODE
         matches = self._matches(concept)
         if not matches and (possible := self._without_system(concept)):
             return Meaning(suggestions=possible, problem="its code has no system")
+        if not concept.wording and not any(each.code and each.system for each in concept.coding):
+            return _NO_CODE
         excluded = {match.valueset for match in matches if match.category == EXCLUDED}
         distinct = {(m.valueset, m.category): m for m in matches if m.category != EXCLUDED}
         question = next((name for name, category in distinct if category == "question"), "")

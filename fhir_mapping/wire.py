@@ -328,6 +328,7 @@ class Unreadable(Clinical, tag="(unreadable)"):
     type: str = ""
     problem: str = ""
     code: Concept | None = None
+    parts: tuple[Concept, ...] | None = ()  # its answer and components' codes; None if malformed
     time: str = ""
 
 

@@ -179,10 +179,6 @@ class Advice(msgspec.Struct, kw_only=True):
     warnings: list[Danger] = []
     statin_mg: int | None = None  # the dose of atorvastatin to draft, if that is safe to suggest
 
-    @property
-    def suggests_statin(self) -> bool:
-        return self.statin_mg is not None
-
 
 class ToConfirm(NamedTuple):
     """An entry that was not counted, for the clinician to confirm."""

@@ -137,7 +137,12 @@ class _Sorter:
             key = _subject(entry)
             by_subject[patients.get(key, key)].append(entry)
         ids = {_PLAIN.id_of(key, "Patient") for key in by_subject} - {NOBODY}
-        if len(ids) == 1 and patients:
+        # Its warnings also concern the patients of any Bundles inside it.
+        warns = bundle.next_link is not None or any(
+            not isinstance(each.resource, wire.Medication) for each in by_subject.get(NOBODY, ())
+        )
+        nests = any(isinstance(each, wire.Bundle) and each.entry for each in resources)
+        if len(ids) == 1 and patients and not (warns and nests):
             own = wire.Bundle(link=bundle.link, entry=entries)
             self.spill.hold(ids.pop(), _ENCODER.encode(own))
         else:

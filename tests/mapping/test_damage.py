@@ -54,7 +54,7 @@ def test_a_malformed_diagnosis_is_reported_and_never_reads_as_no(fields):
     assert (result.risk.status, result.risk.estimated) == ("scored", True)
     assert result.inputs["type2_diabetes"].status == "unavailable"
     assert result.inputs["migraine"].value
-    assert not result.advice.suggests_statin
+    assert not result.advice.statin_mg
 
 
 def test_a_malformed_reading_may_have_been_the_latest():
@@ -350,3 +350,34 @@ def test_one_request_may_hold_5000_patients():
     people = ndjson({"resourceType": "Patient", "id": str(number)} for number in range(5001))
     answer = Service().http.post("/assess", data=people)
     assert (answer.status_code, "heartcards population" in answer.text) == (400, True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"encounter": 7}, {"effectiveDateTime": "01/06/2024"}, {"component": 7}, {"status": "done"}],
+)
+def test_a_malformed_panel_is_judged_by_its_components(damage):
+    chart = typical()
+    chart.pressure(175, 95, 1).update(damage, code={"text": "Vitals"})
+    assert assessed(chart).risk.estimated
+
+
+def test_a_malformed_observation_is_judged_by_its_answer():
+    chart = typical()
+    chart.finding("text Problem", valueCodeableConcept=concept("snomed 22298006"), encounter=7)
+    result = assessed(chart)
+    assert (result.risk.estimated, result.to_confirm[0].input) == (True, "prior_cvd")
+
+
+@pytest.mark.parametrize("answer", [{"coding": [{"code": "77176002"}]}, {"text": "Heavy smoker"}])
+def test_a_newer_smoking_answer_that_is_not_understood_is_put_to_the_clinician(answer):
+    chart = typical()
+    chart.finding("loinc 72166-2", 1, valueCodeableConcept=answer)
+    assert [each.input for each in assessed(chart).to_confirm] == ["smoking"]
+
+
+@pytest.mark.parametrize("code", ["E11.9", "C10F."])
+def test_a_dotted_code_without_its_system_is_not_a_silent_no(code):
+    chart = typical()
+    chart.condition(DIABETES, code={"coding": [{"code": code, "display": "Diagnosis"}]})
+    assert assessed(chart).inputs["diabetes"].status == "unavailable"

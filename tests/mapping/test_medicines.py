@@ -250,7 +250,7 @@ def test_an_unidentified_current_medicine_makes_an_estimate(medicine, status, do
     inputs = result.to_dict()["inputs"]
     assert result.risk.status == "scored"
     assert ("A current medicine could not be identified." in result.risk.reasons) is doubted
-    assert result.advice.suggests_statin is not doubted
+    assert bool(result.advice.statin_mg) is not doubted
     for name in ("corticosteroids", "statin", "erectile_dysfunction", "antihypertensive_classes"):
         assert (
             (inputs[name]["status"] == "unavailable") is (inputs[name]["value"] is None) is doubted

@@ -82,3 +82,7 @@ def invented():
     return json.loads(
         json.dumps([each for story in stories(AS_OF) for each in story.chart.resources])
     )
+
+
+def first(resources, kind):
+    return next(each for each in resources if each["resourceType"] == kind)
