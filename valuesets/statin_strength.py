@@ -1,6 +1,7 @@
 """The strength of the statin in a product, from its wording."""
 
 import re
+from functools import lru_cache
 
 _STATIN = r"[a-z]+v[ai]statin"
 _ALONE = """
@@ -31,6 +32,7 @@ _STATIN_SECOND = re.compile(rf"caduet|cholib|pravigard|simcor|{_PARTNER}\D*{_STA
 _STATIN_FIRST = re.compile(rf"{_STATIN}\D*{_PARTNER}")
 
 
+@lru_cache(maxsize=1024)  # every issue of a repeat has the same wording
 def statin_milligrams(wording: str) -> float | None:
     """The statin in one tablet or capsule, which need not be the daily dose.
 

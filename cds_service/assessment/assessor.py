@@ -78,7 +78,7 @@ class Assessor:
         entered: Mapping[str, Finding] = MappingProxyType({}),
     ) -> list[Assessment]:
         now = now_if_today(as_of)
-        judged = self.judge([self.mapper.find(record, as_of, entered, now) for record in records])
+        judged = self.judge(self.mapper.find_each(records, as_of, entered, now))
         for assessment, record in zip(judged, records, strict=True):
             assessment.paperwork = record.paperwork
         return judged

@@ -23,7 +23,7 @@ from fhir_mapping.fhir.resources import NOT_SENT
 from fhir_mapping.record import Entry
 from fhir_mapping.units import Fault
 
-_ASSESSED_AT_ONCE, _SUMMED_AT_ONCE = 64, 2000
+_ASSESSED_AT_ONCE, _SUMMED_AT_ONCE = 128, 2000
 _ODD = (Fault.NO_UNIT, Fault.UNKNOWN_UNIT, Fault.IMPOSSIBLE, Fault.IMPOSSIBLE_WITH_PARTNER)
 
 

@@ -92,8 +92,13 @@ def decode_concept(deferred: bytes, or_code: bool = False) -> fhir.Concept:
 
 def decode_part(deferred: Json, kind: type[T]) -> T | None:
     """None if it was not sent, or is malformed."""
+    if deferred is fhir.NOT_SENT or len(deferred) > _LARGEST_RESOURCE:
+        return None
     try:
-        return msgspec.convert(_plain(deferred), kind)
+        try:
+            return msgspec.json.decode(deferred, type=kind)
+        except ValidationError:
+            return msgspec.convert(_plain(deferred), kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
 

@@ -26,5 +26,6 @@ class References:
             return known
         if reference.startswith("urn:"):
             return reference.rpartition(":")[2]
-        *path, last = reference.partition("/_history/")[0].split("/")
-        return last if path[-1:] in ([], [resource_type]) and "?" not in reference else ""
+        path, slash, last = reference.partition("/_history/")[0].rpartition("/")
+        is_of_the_type = not slash or path.rpartition("/")[2] == resource_type
+        return last if is_of_the_type and "?" not in reference else ""

@@ -58,12 +58,13 @@ def rule(
     uses: tuple[str, ...] = (),
     steps: tuple[Rule[Any], ...] = (),
     corrected_by: tuple[str, ...] = (),
+    if_nothing: Any = None,
 ) -> Callable[[Callable[["RecordView"], Result]], Rule[Result]]:
     """Makes a Rule of a function. The first paragraph of its docstring goes in the manual."""
 
     def declare(find: Callable[[RecordView], Result]) -> Rule[Result]:
         description = " ".join((find.__doc__ or "").split("\n\n")[0].split())
-        return Rule(find, description, reads, checks, uses, steps, corrected_by)
+        return Rule(find, description, reads, checks, uses, steps, corrected_by, if_nothing)
 
     return declare
 

@@ -164,7 +164,7 @@ BLACK = Predictor(
 )
 
 
-@rule(reads=("trial_ethnicity",))
+@rule(reads=("trial_ethnicity",), if_nothing=NO)
 def hispanic(record: RecordView) -> Finding:
     """Hispanic ethnicity, as the blood pressure trials recorded it."""
     entries = [

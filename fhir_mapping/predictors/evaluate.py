@@ -1,10 +1,11 @@
 """Record -> Findings: applies each predictor's rule, then what was entered or could not be read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from graphlib import TopologicalSorter
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from fhir_mapping.concepts import Vocabulary
@@ -36,6 +37,13 @@ _ORDER = _in_order_of_need()
 _UNEVALUATED: dict[str, Any] = dict.fromkeys(BY_NAME)  # holds the order in which they are shown
 
 
+class _Patient(msgspec.Struct):
+    evaluation: Evaluation
+    gaps: list[Gap]
+    present: set[str]  # the value sets in which the record has anything
+    hidden: frozenset[str]  # those in which a gap might hide something
+
+
 class Mapper:
     def __init__(
         self, vocabulary: Vocabulary, options: Options, postcodes: Postcodes | None = None
@@ -52,12 +60,25 @@ class Mapper:
         now: datetime | None = None,
     ) -> Findings:
         """`now` is given if the assessment date is today."""
-        evaluation = self._begin(record, as_of, entered, now)
-        gaps = self._gaps_in(evaluation)
-        _apply_rules(evaluation, gaps)
-        if entered:
-            refuse_impossible_pairs(evaluation.findings)
-        return Findings(record.patient, as_of, evaluation.findings, gaps)
+        [findings] = self.find_each([record], as_of, entered, now)
+        return findings
+
+    def find_each(
+        self,
+        records: Sequence[Record],
+        as_of: date,
+        entered: Mapping[str, Finding],
+        now: datetime | None = None,
+    ) -> list[Findings]:
+        patients = [self._patient(self._begin(each, as_of, entered, now)) for each in records]
+        _apply_rules(patients, entered)
+        found = [
+            Findings(record.patient, as_of, patient.evaluation.findings, patient.gaps)
+            for record, patient in zip(records, patients, strict=True)
+        ]
+        for findings in found if entered else ():
+            refuse_impossible_pairs(findings.inputs)
+        return found
 
     def work_out(
         self,
@@ -80,10 +101,14 @@ class Mapper:
             dated, self.options, classes, self.postcodes, entered, _UNEVALUATED.copy()
         )
 
-    def _gaps_in(self, evaluation: Evaluation) -> list[Gap]:
-        gaps = {*map(self._as_set_up, evaluation.record.gaps)}
-        gaps.update(medicine_gaps(evaluation.record, self.vocabulary))
-        return sorted(gaps, key=lambda gap: (gap.reason, sorted(gap.valuesets)))
+    def _patient(self, evaluation: Evaluation) -> _Patient:
+        record = evaluation.record
+        distinct = {*map(self._as_set_up, record.gaps), *medicine_gaps(record, self.vocabulary)}
+        gaps = sorted(distinct, key=lambda gap: (gap.reason, sorted(gap.valuesets)))
+        present = {name for name, entries in record.entries.items() if entries}
+        present.update(record.suggestions, record.prescriptions)
+        hidden = frozenset().union(*(gap.valuesets for gap in gaps))
+        return _Patient(evaluation, gaps, present, hidden)
 
     def _as_set_up(self, gap: Gap) -> Gap:
         """Depression bears on the score only where the site counts it."""
@@ -94,33 +119,33 @@ class Mapper:
         return replace(gap, valuesets=others, severity=gap.severity if others else "minor")
 
 
-def _apply_rules(evaluation: Evaluation, gaps: list[Gap]) -> None:
-    record, entered = evaluation.record, evaluation.entered
-    present = {name for name, entries in record.entries.items() if entries}
-    present.update(record.suggestions, record.prescriptions)
+def _apply_rules(patients: Sequence[_Patient], entered: Mapping[str, Finding]) -> None:
+    """One rule at a time for everyone, which keeps its code in the processor's cache."""
     implied = implied_by(entered)
-    hidden = frozenset().union(*(gap.valuesets for gap in gaps))
     for rule, predictor in _ORDER:
-        if rule.if_nothing is not None and present.isdisjoint(rule.reads):
-            found = rule.if_nothing
-        else:
-            found = rule.find(RecordView(rule, evaluation, record.as_of))
-        if predictor is None:
-            evaluation.steps[rule] = found
-            continue
-        name = predictor.name
-        if name in entered:
-            found = confirmed(entered[name], found)
-        elif name in implied and not found.value:
-            found = confirmed(Finding(True, "entered"), found)
-        elif hidden and not hidden.isdisjoint(rule.reads):
-            own = [gap for gap in gaps if not gap.valuesets.isdisjoint(rule.reads)]
-            if own := [gap for gap in own if _could_change(gap, predictor, found)]:
-                found = _doubted(predictor, found, own)
-        evaluation.findings[name] = found
+        for patient in patients:
+            evaluation = patient.evaluation
+            if rule.if_nothing is not None and patient.present.isdisjoint(rule.reads):
+                found = rule.if_nothing
+            else:
+                found = rule.find(RecordView(rule, evaluation, evaluation.record.as_of))
+            if predictor is None:
+                evaluation.steps[rule] = found
+                continue
+            name = predictor.name
+            if entered and name in entered:
+                found = confirmed(entered[name], found)
+            elif implied and name in implied and not found.value:
+                found = confirmed(Finding(True, "entered"), found)
+            elif patient.hidden and not patient.hidden.isdisjoint(rule.reads):
+                own = [gap for gap in patient.gaps if _could_change(gap, predictor, found)]
+                found = _doubted(predictor, found, own) if own else found
+            evaluation.findings[name] = found
 
 
 def _could_change(gap: Gap, predictor: Predictor, finding: Finding) -> bool:
+    if gap.valuesets.isdisjoint(predictor.rule.reads):
+        return False
     return not (gap.read_since and predictor.is_settled(finding, gap.read_since))
 
 

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from fhir_mapping.findings import Finding
+from fhir_mapping.findings import NO, Finding
 from fhir_mapping.predictors.base import QRISK3_PAPER, SOCIAL, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.conditions.ever_diagnosed import diagnosed
 
 
-@rule(reads=("family_history",))
+@rule(reads=("family_history",), if_nothing=NO)
 def family_history(record: RecordView) -> Finding:
     """Coronary disease in a first-degree relative before 60. A vaguer entry is listed to
     confirm."""

@@ -6,6 +6,8 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import NamedTuple
 
+import msgspec
+
 from cvd_models import ckd_epi
 from fhir_mapping import units
 from fhir_mapping.dates import months_before, years_between
@@ -36,7 +38,7 @@ class Course(StrEnum):
     RECOVERED = "recovered"  # normal now, and abnormal before
 
 
-class Result(NamedTuple):
+class Result(msgspec.Struct, frozen=True, gc=False):
     entry: Entry  # a creatinine, if the eGFR was worked out from one
     value: float
     abnormal: bool

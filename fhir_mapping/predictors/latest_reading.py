@@ -59,6 +59,8 @@ def found_since(finding: Finding, day: date) -> bool:
 def latest_reading(
     record: RecordView, valueset: str, scale: Scale, since: date | None = None
 ) -> Finding:
+    if not record.entries(valueset):
+        return BLANK
     set_aside: list[SetAside] = []
     return as_finding(next(usable(record, valueset, scale, set_aside, since), None), set_aside)
 

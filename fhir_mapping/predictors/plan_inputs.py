@@ -64,8 +64,6 @@ LDL_CHOLESTEROL = measurement(
 
 
 def _latest_ever(record: RecordView, valueset: str, scale: Scale) -> Finding:
-    if not record.entries(valueset):
-        return BLANK
     set_aside: list[SetAside] = []
     for entry, value in usable(record, valueset, scale, set_aside, since=UNDATED):
         if entry.dated:
@@ -74,7 +72,7 @@ def _latest_ever(record: RecordView, valueset: str, scale: Scale) -> Finding:
     return as_finding(None, set_aside)
 
 
-@rule(reads=("lipoprotein_a",))
+@rule(reads=("lipoprotein_a",), if_nothing=BLANK)
 def lipoprotein_a(record: RecordView) -> Finding:
     """The latest usable result. It never expires. One given by mass is held at 2.5 nmol/L for each
     mg/dL, which is only approximate, and its note has the result as it was reported."""
@@ -99,7 +97,7 @@ LIPOPROTEIN_A = Predictor(
 )
 
 
-@rule(reads=("calcium_score",))
+@rule(reads=("calcium_score",), if_nothing=BLANK)
 def calcium_score(record: RecordView) -> Finding:
     """The latest usable Agatston score. It never expires."""
     return _latest_ever(record, "calcium_score", AGATSTON_SCALE)

@@ -108,10 +108,11 @@ def read_birth(text: str, record: Record) -> None:
 
 
 def _sex(patient: fhir.Patient) -> Entry | None:
+    about_sex = [each for each in patient.extension if each.url.lower().endswith(_SEX)]
     stated = [
         coding
         for ending in _SEX
-        for extension in patient.extension
+        for extension in about_sex
         if extension.url.lower().endswith(ending)
         for coding in _codings(extension)
     ]

@@ -30,6 +30,7 @@ _ENTRY = msgspec.json.Decoder(fhir.BundleEntry)
 class Common(msgspec.Struct):
     gaps: list[Gap] = []  # they concern everyone
     has_acute_encounters: bool = False  # that name no subject
+    has_contested_ids: bool = False
 
 
 class Shared:
@@ -47,7 +48,7 @@ class Shared:
 
     def has_contested_claim(self, patient: str) -> bool:
         """Whether they are one of too many who go by another record's id."""
-        return bool(self._directory.get(f"Patient/{patient}"))
+        return self.common.has_contested_ids and bool(self._directory.get(f"Patient/{patient}"))
 
     def close(self) -> None:
         self._directory.close()
@@ -67,7 +68,7 @@ def settle(job: Job, found: Sorted, unread: list[str]) -> Common:
                 yield f"Patient/{patient}", b""
 
         directory.build(job.path(_DIRECTORY), pairs(), choose=_current_medication)
-        scratch.save(path, unowned.common())
+        scratch.save(path, Common(unowned.gaps, unowned.has_acute_encounters, bool(found.contested)))
     return scratch.load(path, Common)
 
 
@@ -92,7 +93,7 @@ class _Unowned:
             Gap(f"{name} could not be read.", vocabulary.could_hold(name), "minor")
             for name in unread
         )
-        self._flooded = self._has_acute_encounters = False
+        self._flooded = self.has_acute_encounters = False
 
     def read(self, bundle: fhir.Bundle) -> set[str]:
         """Returns the ids of its acute Encounters."""
@@ -105,11 +106,12 @@ class _Unowned:
         self._gaps |= dict.fromkeys(by_kind(reader.gaps) if self._flooded else reader.gaps)
         if not self._flooded and is_flood(self._gaps):
             self._flooded, self._gaps = True, dict.fromkeys(by_kind(self._gaps))
-        self._has_acute_encounters |= bool(reader.unowned_encounters)
+        self.has_acute_encounters |= bool(reader.unowned_encounters)
         return reader.unowned_encounters
 
-    def common(self) -> Common:
-        return Common([*self._gaps], self._has_acute_encounters)
+    @property
+    def gaps(self) -> list[Gap]:
+        return [*self._gaps]
 
 
 def _claimants(names: Path, contested: Iterable[str]) -> Iterator[str]:

@@ -28,7 +28,6 @@ NAMES = "names.db"  # each patient's other ids and identifiers
 
 _ENCODER = msgspec.json.Encoder()
 _PLAIN = References()
-_NAMELESS = fhir.Patient().name
 
 
 class Sorted(msgspec.Struct):
@@ -77,6 +76,8 @@ class _Sorter:
         for kind, group in _by_kind(resources).items():
             self.result.loose.add(kind.__name__)
             kept = self.relevance.keep(kind, group)
+            for observation in kept if kind is fhir.Observation else ():
+                observation.category = fhir.NOT_SENT  # a quarter of its bytes, and no rule reads it
             if issubclass(kind, fhir.Clinical) and kind is not fhir.Unreadable:
                 self.result.pooled = True
                 self._file(kept)
@@ -185,7 +186,7 @@ class _Sorter:
     def _note_names(self, entry: fhir.BundleEntry) -> None:
         """Of a Patient: the other ids and the identifiers by which entries may refer to them."""
         if isinstance(patient := entry.resource, fhir.Patient):
-            patient.name = _NAMELESS  # no rule reads it, so it need not reach the disk
+            patient.name = fhir.NOT_SENT  # no rule reads it, so it need not reach the disk
             replaced = (link.other.reference for link in patient.link if link.type == "replaces")
             own = _patient_id(entry)
             former = {_PLAIN.id_of(each, "Patient") for each in (entry.fullUrl, *replaced)}

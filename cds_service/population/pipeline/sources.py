@@ -18,7 +18,7 @@ from fhir_mapping.fhir.files import MAX_BYTES, read_file
 from fhir_mapping.fhir.json import decode, decode_lines
 from user_input.errors import BadInput
 
-_BLOCK = 2**19  # small enough to stay in the processor's cache
+_BLOCK = 2**17  # small enough to stay in the processor's cache, with all that is decoded from it
 _HEAD = 2**16
 _GZIP_RATIO = 12
 _A_WHOLE_LINE = re.compile(rb"\{.*\}\s*$")

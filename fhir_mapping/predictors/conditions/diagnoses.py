@@ -53,7 +53,7 @@ SYSTEMIC_LUPUS = diagnosis(
 )
 
 
-@rule(reads=("severe_mental_illness", "depression_moderate_severe"))
+@rule(reads=("severe_mental_illness", "depression_moderate_severe"), if_nothing=NO)
 def severe_mental_illness(record: RecordView) -> Finding:
     """Psychosis, schizophrenia or bipolar disorder, ever. The setting
     `severe_mental_illness_includes_depression` adds moderate and severe depression."""

@@ -42,7 +42,7 @@ FAMILIAL_HYPERCHOLESTEROLAEMIA = diagnosis(
 )
 
 
-@rule(reads=("palliative_care",))
+@rule(reads=("palliative_care",), if_nothing=NO)
 def palliative_care(record: RecordView) -> Finding:
     """Recorded, and neither resolved nor given an end date that has passed, whatever its status."""
     entries = [
@@ -62,7 +62,7 @@ PALLIATIVE_CARE = Predictor(
 )
 
 
-@rule(reads=("pregnancy",), uses=("sex",))
+@rule(reads=("pregnancy",), uses=("sex",), if_nothing=NO)
 def pregnancy(record: RecordView) -> Finding:
     """An entry in the last ten months that shows a pregnancy, and none since that ends it."""
     if record.finding("sex").value == "male":

@@ -132,7 +132,7 @@ PLANNING_PREGNANCY = Predictor(
 )
 
 
-@rule(reads=(_INTOLERANCE,))
+@rule(reads=(_INTOLERANCE,), if_nothing=NO)
 def pressure_drug_intolerance(record: RecordView) -> Finding:
     """Ever recorded. Doubtful entries are listed to confirm even then, as they may be about
     another class."""

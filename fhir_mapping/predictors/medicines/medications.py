@@ -150,7 +150,7 @@ ATYPICAL_ANTIPSYCHOTIC = Predictor(
 )
 
 
-@rule(reads=("erectile_dysfunction_drug",), uses=("pulmonary_hypertension",))
+@rule(reads=("erectile_dysfunction_drug",), uses=("pulmonary_hypertension",), if_nothing=NO)
 def erectile_dysfunction_drug(record: RecordView) -> Finding:
     """Currently taken, and neither given for pulmonary hypertension nor to someone who has it."""
     finding = _taken(record, "erectile_dysfunction_drug", long_term=False)

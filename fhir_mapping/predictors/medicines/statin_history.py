@@ -1,5 +1,7 @@
 """The statin's dose, one that has lapsed, and the lipids from before treatment."""
 
+from collections import defaultdict
+from datetime import date
 from operator import attrgetter
 
 from fhir_mapping import units
@@ -19,7 +21,7 @@ def _history(record: RecordView) -> list[Prescription]:
     return sorted(record.prescriptions("statin"), key=attrgetter("day", "id"))
 
 
-@rule(reads=("statin",), uses=("statin",))
+@rule(reads=("statin",), uses=("statin",), if_nothing=BLANK)
 def statin_dose(record: RecordView) -> Finding:
     """The strength of the current statin's latest prescription, taken as one a day. Its date is
     that from which this strength has been prescribed."""
@@ -77,22 +79,18 @@ PAST_STATIN = Predictor(
 @rule(checks=("statin", "total_cholesterol", "hdl_cholesterol"))
 def lipids_before_treatment(record: RecordView) -> tuple[Reading, Reading] | None:
     """The last total and HDL cholesterol of one day, up to the first statin prescription."""
-    history = _history(record)
-    if not history:
+    began = min((each.day for each in record.prescriptions("statin")), default=None)
+    if began is None:
         return None
-    totals, hdls = (
-        [
-            each
-            for each in usable(record, name, scale, [], UNDATED)
-            if UNDATED < each[0].day <= history[0].day
-        ]
-        for name, scale in (
-            ("total_cholesterol", units.TOTAL_CHOLESTEROL),
-            ("hdl_cholesterol", units.HDL),
-        )
-    )
-    pairs = ((total, hdl) for total in totals for hdl in hdls if total[0].day == hdl[0].day)
-    return next(((total, hdl) for total, hdl in pairs if total[1] > hdl[1]), None)
+    hdls_on: defaultdict[date, list[Reading]] = defaultdict(list)
+    for hdl in usable(record, "hdl_cholesterol", units.HDL, [], UNDATED):
+        hdls_on[hdl[0].day].append(hdl)
+    for entry, total in usable(record, "total_cholesterol", units.TOTAL_CHOLESTEROL, [], UNDATED):
+        if UNDATED < entry.day <= began:
+            for partner, value in hdls_on[entry.day]:
+                if total > value:
+                    return (entry, total), (partner, value)
+    return None
 
 
 @rule(steps=(lipids_before_treatment,))
