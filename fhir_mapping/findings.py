@@ -48,17 +48,19 @@ class Finding(msgspec.Struct, frozen=True, gc=False):
     @property
     def known(self) -> bool:
         """Whether the value comes from the record or the user, and is no stand-in."""
-        if self.status == "assumed" and isinstance(self.value, float):
+        if self.status != "assumed":
+            return self.status in ("recorded", "entered")
+        if isinstance(self.value, float) or not self.evidence:
             return bool(self.evidence)
-        if self.status == "assumed":
-            return self.note in {event.match.assumed for event in self.evidence} - {""}
-        return self.status in ("recorded", "entered")
+        return self.note in {event.match.assumed for event in self.evidence} - {""}
 
     @property
     def comparator(self) -> str:
         """Such as "<", if the result was reported only as a limit."""
-        quantities = (each.quantity for each in self.evidence if isinstance(each, Entry))
-        return next((each.comparator for each in quantities if each and each.comparator), "")
+        for each in self.evidence:
+            if isinstance(each, Entry) and each.quantity and each.quantity.comparator:
+                return each.quantity.comparator
+        return ""
 
     def has(self, *categories: str) -> bool:
         return bool(self.evidence) and any(x.match.category in categories for x in self.evidence)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from itertools import chain
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from fhir_mapping.unread_codes import diagnosis_gaps
 
 _IN_THE_FUTURE = "it is dated in the future"
 _CLOCK_SKEW = timedelta(minutes=10)
+_DAY = attrgetter("day")
 
 
 class DatedRecord(msgspec.Struct):
@@ -42,10 +44,7 @@ def cut_at(
         patient=record.patient,
         person=record.person,
         as_of=as_of,
-        entries={
-            name: [entry for entry in entries if entry.day <= as_of]
-            for name, entries in record.entries.items()
-        },
+        entries=_up_to(as_of, record.entries),
         suggestions={},
         prescriptions={},
         without_route={},
@@ -53,7 +52,8 @@ def cut_at(
         lists_issues=record.first_issue <= as_of,
         gaps=[gap for gap in record.gaps if gap.day <= as_of],
     )
-    dated.gaps += diagnosis_gaps(dated.entries.get(UNREAD_DIAGNOSIS, ()), vocabulary.coded)
+    if unread := dated.entries.get(UNREAD_DIAGNOSIS):
+        dated.gaps += diagnosis_gaps(unread, vocabulary.coded)
     for entry in record.suggestions:
         if entry.day <= as_of or entry.doubt == _IN_THE_FUTURE:
             dated.suggestions.setdefault(entry.match.valueset, []).append(entry)
@@ -65,6 +65,12 @@ def cut_at(
             elif each.kind in ("order", "plan"):
                 dated.later_orders.setdefault(name, []).append(each)
     return dated
+
+
+def _up_to(day: date, entries: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
+    if max(map(_DAY, chain.from_iterable(entries.values())), default=day) <= day:
+        return entries  # as is usual, and no rule changes them
+    return {name: [each for each in own if each.day <= day] for name, own in entries.items()}
 
 
 def _as_it_stands(

@@ -106,7 +106,8 @@ class Assessor:
             estimate = _no_benefit(general) if general else next(estimates)
             for result in (risk, estimate.benefit):
                 _allow_for_parts_not_read(findings, result)
-            case = Case(findings, risk, exclusion, self.guideline, self.vocabulary.drug_classes)
+            classes = self.vocabulary.drug_classes
+            case = Case(findings, findings.inputs, risk, exclusion, self.guideline, classes)
             assessments.append(self._assessment(case, estimate, general))
         return assessments
 

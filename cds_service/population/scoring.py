@@ -92,6 +92,7 @@ def _odd_units(assessment: Assessment) -> set[tuple[str, str, str]]:
     return {
         (name, event.quantity.code or event.quantity.unit, reason)
         for name, finding in assessment.inputs.items()
+        if finding.set_aside
         for event, reason, fault in finding.set_aside
         if fault in _ODD and isinstance(event, Entry) and event.quantity
     }

@@ -11,6 +11,7 @@ from cds_service.assessment.recommendations import Topic
 from cds_service.assessment.results import Assessment, Treatment
 from cds_service.population.recall import recall_of
 from cds_service.reports.files import replacing, write_csv
+from fhir_mapping.findings import Inputs
 from fhir_mapping.predictors import PREDICTORS
 
 Row = tuple[Any, ...]  # a value for each of COLUMNS, or None
@@ -59,11 +60,25 @@ def cells(*names: str) -> Callable[[Row], Row]:
     return itemgetter(*map(list(COLUMNS).index, names))
 
 
+def _input_cells(inputs: Inputs) -> tuple[list[Any], list[str], list[str]]:
+    """Each input's value, then the names of those that are assumed, and that are unavailable."""
+    values: list[Any] = []
+    assumed, unavailable = [], []
+    for name in INPUTS:
+        finding = inputs[name]
+        if finding.status == "unavailable":
+            values.append(None)
+            unavailable.append(name)
+        else:
+            values.append(finding.value)
+            if finding.status == "assumed":
+                assumed.append(name)
+    return values, assumed, unavailable
+
+
 def row_of(assessment: Assessment, practice: str = "", latest_reading: date | None = None) -> Row:
     risk, benefit, advice = assessment.risk, assessment.benefit, assessment.advice
-    inputs = assessment.inputs
-    unavailable = [name for name, each in inputs.items() if each.status == "unavailable"]
-    values = {name: inputs[name].value for name in INPUTS} | dict.fromkeys(unavailable)
+    values, assumed, unavailable = _input_cells(assessment.inputs)
     actions = {each.topic: each.action.value for each in reversed(advice.recommendations)}
     gains = {
         each.treatment: each.without_percent - each.with_percent
@@ -91,11 +106,11 @@ def row_of(assessment: Assessment, practice: str = "", latest_reading: date | No
         benefit.estimated,
         " ".join(risk.reasons),
         " ".join(benefit.reasons),
-        listed([name for name, each in inputs.items() if each.status == "assumed"]),
+        listed(assumed),
         listed(unavailable),
         listed(dict.fromkeys(each.input for each in assessment.to_confirm)),
         " ".join(dict.fromkeys(gap.reason for gap in assessment.gaps)),
-        *values.values(),
+        *values,
         str(assessment.as_of),
         risk.model,
         benefit.model,

@@ -42,18 +42,15 @@ class Region(NamedTuple):
         return " and ".join(map(self.name_of, tests))
 
 
-class Case(NamedTuple):
+class Case(msgspec.Struct, frozen=True):
     """What a topic judges."""
 
     findings: Findings
+    inputs: Inputs  # those of the findings
     risk: Risk
     exclusion: Exclusion | None
     guideline: "Guideline"
     drug_classes: Mapping[str, str]
-
-    @property
-    def inputs(self) -> Inputs:
-        return self.findings.inputs
 
     @property
     def age(self) -> int:
@@ -70,7 +67,7 @@ class Case(NamedTuple):
         )
 
     def has(self, *names: str) -> bool:
-        return any_holds(self.findings.inputs, names)
+        return any_holds(self.inputs, names)
 
     def value(self, name: str, months: int | None = None) -> float | None:
         """A measurement, if it is known and is from the last so many months."""

@@ -4,10 +4,10 @@ If each file had a section for each partition, the reads would grow with the squ
 So a file has at most `FAN_OUT`, and a large run divides each group again until it is one partition.
 """
 
+import os
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -80,16 +80,24 @@ class Spill:
         return self._written
 
     def _write(self) -> None:
-        for subject, parts in self._by_subject.items():
-            encoded = b"".join(parts)
-            parts.clear()
-            for owner in self._owners_of(subject):
-                self._sections[self._section_of(owner)].append((owner, encoded))
-        sections = [*map(msgspec.msgpack.encode, self._sections)]
-        offsets = [*accumulate(map(len, sections), initial=8 * (len(sections) + 1))]
         self._written.append(name := f"{self._name}.{len(self._written)}")
-        scratch.write(self._job.path(name), [struct.pack(f"<{len(offsets)}Q", *offsets), *sections])
+        scratch.write(self._job.path(name), self._encoded())
         self._empty()
+
+    def _encoded(self) -> Iterator[bytes]:
+        """One section at a time, so that little is in memory twice. Then where each one lies."""
+        held = defaultdict(list)
+        for subject, parts in self._by_subject.items():
+            for owner in self._owners_of(subject):
+                held[self._section_of(owner)].append((owner, parts))
+        spans, start = [], 0
+        for number, added in enumerate(self._sections):
+            joined = [(owner, b"".join(parts)) for owner, parts in held[number]]
+            section = msgspec.msgpack.encode(added + joined)
+            yield section
+            spans.append(_SPAN.pack(start, len(section)))
+            start += len(section)
+        yield from reversed(spans)
 
     def _section_of(self, owner: str) -> int:
         if owner == NOBODY:
@@ -117,7 +125,7 @@ def read_sections(job: Job, spills: Iterable[str], number: int) -> Iterator[tupl
 
 def read_section(path: Path, number: int) -> list[tuple[str, Any]]:
     with path.open("rb") as file:
-        file.seek(8 * number)
-        start, end = _SPAN.unpack(file.read(_SPAN.size))
+        file.seek(-_SPAN.size * (number + 1), os.SEEK_END)
+        start, length = _SPAN.unpack(file.read(_SPAN.size))
         file.seek(start)
-        return _SECTION.decode(file.read(end - start))
+        return _SECTION.decode(file.read(length))
