@@ -71,7 +71,7 @@ class Vocabulary:
         self.townsend_extension = townsend_extension
         self.meaning = lru_cache(_CACHED_CONCEPTS)(self._meaning)
         self.meaning_of = lru_cache(_CACHED_CONCEPTS)(
-            lambda sent: self._meaning(decode_concept(sent))
+            lambda sent: self.meaning(decode_concept(sent))
         )
         self.medicine = lru_cache(_CACHED_CONCEPTS)(self._medicine)
         self.unread_diagnosis = lru_cache(_CACHED_CONCEPTS)(

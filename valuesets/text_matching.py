@@ -31,7 +31,8 @@ class Hints:
         return [
             name
             for name, suggests, unless in self._patterns
-            if any(
+            if any(map(suggests.search, texts))  # which is quick, and seldom so
+            and any(
                 not re.search(unless, text)
                 and _is_asserted(found, of_relative=name == "family_history")
                 for text in texts
