@@ -68,7 +68,9 @@ def settle(job: Job, found: Sorted, unread: list[str]) -> Common:
                 yield f"Patient/{patient}", b""
 
         directory.build(job.path(_DIRECTORY), pairs(), choose=_current_medication)
-        scratch.save(path, Common(unowned.gaps, unowned.has_acute_encounters, bool(found.contested)))
+        scratch.save(
+            path, Common(unowned.gaps, unowned.has_acute_encounters, bool(found.contested))
+        )
     return scratch.load(path, Common)
 
 
