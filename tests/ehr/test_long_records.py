@@ -12,6 +12,8 @@ from cds_service.api import assessor_for
 from cds_service.demo.resources import hl7, uk_ethnicity
 from cds_service.ehr.reading import long_searches
 from cds_service.ehr.reading.prefetch import Access, Ehr
+from cds_service.ehr.reading.search import template_warnings
+from cds_service.presentation.risk import risk_summary
 from cds_service.settings import load_settings
 from fhir_mapping.queries import queries
 from tests.harness.service import Service, serving, texts, typical
@@ -20,7 +22,7 @@ from valuesets.index import load
 
 VITAL, EXAM = ([hl7("observation-category", each)] for each in ("vital-signs", "exam"))
 ASKED = ("date", "date:missing", "_sort", "category:not")
-NARROWING = ("date", "category:not")
+MISTAKEN = ("date", "date:missing", "category:not")
 MANNERS = {
     "obeys": Manner(),
     "sorts backwards": Manner(sorts_backwards=True),
@@ -29,7 +31,7 @@ MANNERS = {
     "refuses all": Manner(refuses=ASKED),
     **{f"ignores {name}": Manner(ignores=(name,)) for name in ASKED},
     **{f"refuses {name}": Manner(refuses=(name,)) for name in ASKED},
-    **{f"finds nothing by {name}": Manner(finds_nothing_by=(name,)) for name in NARROWING},
+    **{f"finds nothing by {name}": Manner(finds_nothing_by=(name,)) for name in MISTAKEN},
 }
 
 
@@ -152,7 +154,7 @@ def random_manner(chance):
         page=chance.choice([4, 10]),
         ignores=tuple(name for name in ASKED if habits[name] == "ignores"),
         refuses=tuple(name for name in ASKED if habits[name] == "refuses"),
-        finds_nothing_by=tuple(name for name in NARROWING if chance.random() < 0.1),
+        finds_nothing_by=tuple(name for name in MISTAKEN if chance.random() < 0.1),
         drops_not=chance.random() < 0.2,
         sorts_backwards=chance.random() < 0.3,
         gives_totals=chance.random() < 0.6,
@@ -180,9 +182,6 @@ def test_with_too_little_time_each_input_is_right_or_is_marked(impatient, seed):
     whole = assessed(chart)
     with pulling(chart, random_manner(chance)._replace(page=4)) as (_, assess):
         pulled = assess()
-    is_disclosed = any("readings that have no date" in gap.reason for gap in pulled.gaps)
-    if is_disclosed and any("issued" in each for each in chart.resources):
-        return  # the one limit that is only a note
     if answer(pulled) != answer(whole):
         assert any(gap.casts_doubt for gap in pulled.gaps)
         assert pulled.risk.estimated or pulled.risk.percent is None
@@ -190,6 +189,48 @@ def test_with_too_little_time_each_input_is_right_or_is_marked(impatient, seed):
     for name in ("systolic_bp", "diastolic_bp", "systolic_bp_sd", "height", "weight", "bmi"):
         found = pulled.inputs[name]
         assert found.doubts or not found.known or found.value == whole.inputs[name].value
+
+
+def with_a_severe_pressure_dated_by_issue(ago):
+    """It comes last, after normal ones from so many days ago."""
+    chart = typical(systolic=118)
+    for number, day in enumerate(ago):
+        chart.pressure(116 + number % 5, 72, day)
+    undated(chart.pressure(220, 120, 1), issued=True)
+    return chart
+
+
+SPREAD, IN_ONE_WINDOW = range(30, 1800, 60), range(300, 330)
+
+
+@pytest.mark.parametrize("ago", [SPREAD, IN_ONE_WINDOW])
+@pytest.mark.parametrize("habit", ["ignores", "refuses", "finds_nothing_by"])
+def test_no_pressure_is_firm_while_one_with_no_date_may_be_unread(impatient, habit, ago):
+    chart = with_a_severe_pressure_dated_by_issue(ago)
+    manner = Manner(page=5, gives_totals=False, **{habit: ("date:missing",)})
+    with pulling(chart, manner) as (_, assess):
+        result = assess()
+    assert result.on("blood_pressure").action == "confirm"
+    assert result.advice.verdict == "unsettled"
+    assert risk_summary(result, 140).startswith("Record not read in full")
+
+
+@pytest.mark.parametrize("gives_totals", [True, False])
+def test_a_pressure_with_no_date_is_found_without_following_the_pages(impatient, gives_totals):
+    chart = with_a_severe_pressure_dated_by_issue(SPREAD)
+    with pulling(chart, Manner(page=5, gives_totals=gives_totals)) as (_, assess):
+        result = assess()
+    assert result.advice.warnings[0].finding.startswith("Severe blood pressure 220/120")
+    assert result.gaps == []
+
+
+def test_no_template_of_ours_leaves_out_what_has_no_date_and_a_sites_own_is_warned_of():
+    for mode in ("auto", "codes", "category", "all"):
+        assert not any(each.dated_by in each.parameters for each in queries(load(), mode))
+    search = "Observation?patient={{context.patientId}}&category=vital-signs"
+    for filter_, is_warned in (("&date=ge2020-01-01", True), ("&_sort=-date", False)):
+        warnings = " ".join(template_warnings(load(), "codes", {"vitals": search + filter_}))
+        assert ("vitals filters by date" in warnings) == is_warned
 
 
 @pytest.mark.parametrize("gives_totals", [True, False])

@@ -17,6 +17,7 @@ from fhir_mapping.queries import Query
 _FEW_PAGES = 3  # these are quicker to follow than to divide
 # A series is left unfinished after so many pages in a row, once this share of the time is gone.
 _PATIENT_PAGES, _PATIENCE = 5, 1 / 5
+_TOO_LONG = "it is too long to read in the time (setting deadline_seconds)"
 
 
 def may_stop_early(query: Query) -> bool:
@@ -76,17 +77,17 @@ class _Division:
     def read(self) -> None:
         whole, undated = self.whole, self._with(Role.UNDATED)
         # Where the numbers add up there is nothing undated, and not every server can search for it.
-        check = Role.LEFT_OUT if self.total else Role.UNDATED
-        self._pull([*self._with(Role.HEAD_START), *self.needed, *self._with(Role.SAMPLE, check)])
+        checks = (Role.LEFT_OUT,) if self.total else (Role.UNDATED, Role.CONTROL)
+        self._pull([*self._with(Role.HEAD_START), *self.needed, *self._with(Role.SAMPLE, *checks)])
         obeyed = all(part.obeys(whole) for part in self.needed)
         if obeyed and self.total and not self._adds_up():
-            self._pull(undated)
+            self._pull(self._with(Role.UNDATED, Role.CONTROL))
         elif obeyed and not self.total and not self._has_found_any():
             self._pull(self._with(Role.LEFT_OUT))
             obeyed = self._has_found_any()
         if not obeyed or self._adds_up() is False:
             whole.pull(self.session)
-        elif undated and undated[0].result.pages and undated[0].obeys(whole):
+        elif undated and self._was_understood(*undated):
             self._conclude([*self.needed, *undated])
         elif self._adds_up() or not undated:
             self._conclude(self.needed)
@@ -100,7 +101,7 @@ class _Division:
 
     def _pull_part(self, part: _Part) -> None:
         def enough() -> bool:
-            if part.way.role in (Role.SAMPLE, Role.LEFT_OUT):
+            if part.way.role in (Role.SAMPLE, Role.LEFT_OUT, Role.CONTROL):
                 return True
             if part.way.role is Role.HEAD_START and all(each.is_whole for _, each in self.shares):
                 return True
@@ -119,6 +120,12 @@ class _Division:
         """A server may answer with nothing at all to a parameter that it does not understand."""
         parts = self._with(Role.SHARE, Role.LEFT_OUT)
         return any(way.holds(each) for way, result in parts for each in result.resources)
+
+    def _was_understood(self, undated: _Part) -> bool:
+        """Likewise, so an empty answer does not by itself show that everything has a date."""
+        [control] = self._with(Role.CONTROL)
+        has_found_any = bool(undated.result.matches or control.result.matches)
+        return has_found_any and bool(undated.result.pages) and undated.obeys(self.whole)
 
     def _adds_up(self) -> bool | None:
         """Whether the parts have as many results as the whole. None if the server does not say."""
@@ -148,12 +155,17 @@ class _Division:
                 if not (result.is_whole and way.since):
                     break
                 self.whole.read_since = way.since + LEEWAY
-        failures = (part.result.failure for part in unfinished if part.result.failure)
-        message = "it is too long to read in the time (setting deadline_seconds)"
+        self._leave_unfinished(unfinished, _TOO_LONG)
+
+    def _leave_unfinished(self, parts: list[_Part], message: str) -> None:
+        failures = (part.result.failure for part in parts if part.result.failure)
         self.whole.failure = next(failures, ReadFailed("long", message))
 
     def _look_for_undated(self, undated: _Part) -> None:
-        """The windows are sound, but only the long search can show what has no date."""
+        """The windows are sound, but only the long search can show what has no date.
+
+        That may be the latest reading of all, so nothing stands until the search has ended.
+        """
         whole = self.whole
 
         def expects_none() -> bool:
@@ -162,7 +174,6 @@ class _Division:
 
         if all(part.result.is_whole for part in self.needed):
             whole.pull(self.session, lambda: self._has_taken_long(whole) and expects_none())
-            if whole.next_link is not None and not whole.failure:
-                whole.may_lack_undated, whole.next_link = True, None
-        else:
-            self._conclude(self.needed if expects_none() else [*self.needed, undated])
+        if whole.next_link is not None and not whole.failure:
+            message = f"{_TOO_LONG}, and the server cannot be asked for what has no date"
+            self._leave_unfinished(self.needed, message)

@@ -26,6 +26,7 @@ class Role(Enum):
     SAMPLE = auto()  # its first page is welcome, and nothing rests on it
     LEFT_OUT = auto()  # only counted, to see that nothing has fallen between the searches
     UNDATED = auto()  # what no window can find
+    CONTROL = auto()  # the opposite search: if it too finds nothing, neither was understood
 
 
 class Narrowing(NamedTuple):
@@ -49,10 +50,13 @@ def narrowings(query: Query, today: date) -> list[Narrowing]:
         return [] if "category" in query.parameters else _without_measurements()
     if not (name := query.dated_by):
         return []
-    undated = Narrowing(Role.UNDATED, (f"{name}:missing=true",), _is_undated)
+    undated = (
+        Narrowing(Role.UNDATED, (f"{name}:missing=true",), _is_undated),
+        Narrowing(Role.CONTROL, (f"{name}:missing=false", "_count=1")),
+    )
     if not (look_back := query.look_back):
         edges = [months_before(today, months) for months in _OF_ALL_TIME]
-        windows = [*_windows(name, edges), _window(name, None, edges[-1]), undated]
+        windows = [*_windows(name, edges), _window(name, None, edges[-1]), *undated]
         if query.type == "MedicationRequest" and "status" not in query.parameters:
             return [Narrowing(Role.HEAD_START, ("status=active",)), *windows]
         return windows
@@ -63,7 +67,7 @@ def narrowings(query: Query, today: date) -> list[Narrowing]:
         *_windows(name, [*edges, start]),
         Narrowing(Role.EXTRA, (f"code={look_back.lasting_codes}", older)),
         Narrowing(Role.LEFT_OUT, (older, "_count=1"), partial(_lies_within, None, start)),
-        undated,
+        *undated,
     ]
 
 

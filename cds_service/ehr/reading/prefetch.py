@@ -200,9 +200,6 @@ class Ehr:
             reader.add(result.entries, result.query.type)
             if result.failure and not _is_excused(result):
                 reader.gaps.append(self._gap_left_by(result))
-            elif result.may_lack_undated:
-                reason = "The server cannot be asked for readings that have no date."
-                reader.gaps.append(Gap(reason, severity="minor"))
         for_the_score = [each for each in results if _bears_on_the_score(each.query)]
         if absent := [each.query.type for each in for_the_score if _is_excused(each)]:
             hidden = [self.vocabulary.could_hold(each) for each in absent if each in _SOLE_SOURCES]

@@ -31,7 +31,6 @@ class SearchResult:
         self.matches = 0
         self.parts: list[SearchResult] = []  # narrower searches, if it proved long
         self.read_since: date | None = None  # if it is whole from that day on, but not before
-        self.may_lack_undated = False
         self._entries: list[fhir.BundleEntry] = []
         self._ids: set[str] = set()
 
@@ -212,12 +211,18 @@ def templates(
 def template_warnings(
     index: Index, search: ObservationSearch, replacements: Mapping[str, str]
 ) -> Iterator[str]:
-    """Where a site's own templates may lack the results that are checked before a drug."""
+    """Where a site's own templates may lack results: undated ones, or those checked for a drug."""
     if not replacements:
         return
     ours = {query.key: query for query in queries(index, "codes")}
     in_force = {query.key: query for query in templates(index, search, replacements)}
     replaced = [query for key, query in in_force.items() if key in replacements]
+    for query in replaced:
+        if query.type == "Observation" and "date" in query.parameters:
+            yield (
+                f"templates: {query.key} filters by date, so a result that has only `issued`, or "
+                "no date, will not be seen. Without the filter, a long search is divided for you."
+            )
     for key, checks in CHECKS.items():
         if key not in in_force or any(each.finds_all(checks.category) for each in replaced):
             continue
