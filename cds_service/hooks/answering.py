@@ -85,6 +85,7 @@ class Responder:
             return Answered([], None)
         patient, prefetch = request.context.patient_id, request.prefetch or {}
         gathered = self.ehrs[issuer].gather(patient, prefetch, _access(request), turn.end)
+        turn.take()  # many that waited for one server may have been answered at once
         as_of = self.settings.assessment_date()
         if service.before_assessing:
             service.before_assessing(gathered.record, subject, as_of)

@@ -5,9 +5,11 @@ Among dozens, an unlucky call or a thread that reads a socket would wait for sec
 """
 
 import threading
+import time
 from typing import Self
 
-_PATIENCE_SECONDS = 1  # then a call goes ahead, so that one huge record holds up nobody for long
+# Calls go ahead once the line has stood still so long, so that one huge record holds up nobody.
+_PATIENCE_SECONDS = 1
 
 
 class Turn:
@@ -15,19 +17,31 @@ class Turn:
 
     _joining = threading.Lock()
     _last_in_line = threading.Lock()
+    _last_moved = 0.0
+
+    def __init__(self) -> None:
+        self._is_in_line = False
 
     def __enter__(self) -> Self:
-        self._lock, self._ended = threading.Lock(), False
+        self.take()
+        return self
+
+    def take(self) -> None:
+        """Joins the line at its end and waits, unless this call still has its turn."""
+        if self._is_in_line:
+            return
+        self._lock, self._is_in_line = threading.Lock(), True
         self._lock.acquire()
         with Turn._joining:
             ahead, Turn._last_in_line = Turn._last_in_line, self._lock
-        ahead.acquire(timeout=_PATIENCE_SECONDS)
-        return self
+        patience: float = _PATIENCE_SECONDS
+        while patience > 0 and not ahead.acquire(timeout=patience):
+            patience = Turn._last_moved + _PATIENCE_SECONDS - time.monotonic()
 
     def end(self) -> None:
         """Lets the next call compute, as when this one is about to wait for a server."""
-        if not self._ended:
-            self._ended = True
+        if self._is_in_line:
+            self._is_in_line, Turn._last_moved = False, time.monotonic()
             self._lock.release()
 
     def __exit__(self, *_: object) -> None:

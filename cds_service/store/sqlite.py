@@ -45,7 +45,7 @@ class Sqlite(Database):
         elif not path.exists():
             raise BadInput(f"there is no store at {path} (setting database, or --sandbox)")
         super().__init__(url, poolclass=StaticPool, connect_args={"timeout": PATIENCE})
-        self._turn = threading.Lock()
+        self._turn, self._writes = threading.Lock(), 0
         self._connection = self.engine.connect()
         self._pragma("secure_delete = ON")
         self._pragma("synchronous = NORMAL")
@@ -61,16 +61,24 @@ class Sqlite(Database):
 
     @contextmanager
     def connection(self, writing: bool) -> Iterator[Connection]:
-        if not self._turn.acquire(timeout=PATIENCE):
-            raise StoreUnavailable("SQLITE_BUSY")
+        self._wait_for_turn()
         try:
             if writing:
                 now = self._look()
                 if now != self._seen:
                     self._examine(now)
             yield self._connection
+            self._writes += writing
         finally:
             self._turn.release()
+
+    def _wait_for_turn(self) -> None:
+        """A long queue is no fault of the store, as long as those ahead succeed in writing."""
+        writes = self._writes
+        while not self._turn.acquire(timeout=PATIENCE):
+            if self._writes == writes:
+                raise StoreUnavailable("SQLITE_BUSY")
+            writes = self._writes
 
     @contextmanager
     def durable(self, connection: Connection) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import islice, repeat
 
 import pytest
@@ -186,12 +186,9 @@ def test_a_hostile_source_of_keys_or_tokens_is_given_up_on(
 
 def test_slow_servers_starve_no_other_call(tmp_path):
     """Each of five servers holds all the calls that it may, and one more is turned away."""
+    released = threading.Event()
     names = [f"slow{number}" for number in range(5)]
-    released = {name: threading.Event() for name in names}
-    habits = {
-        name: lambda _, event=event: event.wait(PATIENCE) and reply(searchset())
-        for name, event in released.items()
-    }
+    habits = dict.fromkeys(names, lambda _: released.wait(PATIENCE) and reply(searchset()))
     with (
         misbehaving(habits) as origin,
         serving(create_imitation(typical().resources)) as healthy,
@@ -210,12 +207,6 @@ def test_slow_servers_starve_no_other_call(tmp_path):
             assert service.send("/health", {}, method="GET")[0] == 200
             assert service.call(fhirServer=prompt)[0] == 200
             assert sum(call.done() for call in calls) == len(slow)
-            # In turn: on a busy machine, all at once would wait too long for the store.
-            for number, event in enumerate(released.values()):
-                event.set()
-                wait(calls[number :: len(slow)])
-            unscored = [
-                text for _, text in (call.result() for call in calls) if "10-year" not in text
-            ]
-            assert [text for text in unscored if "too many calls" not in text] == []
-            assert len(unscored) == len(slow)
+            released.set()
+            scored = sum("10-year" in call.result()[1] for call in calls)
+            assert scored == len(slow) * MOST_SESSIONS

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -196,6 +197,19 @@ def test_a_vacuum_is_not_taken_for_damage(path):
     elsewhere(path, "DELETE FROM launches; VACUUM" + shrink)
     assert path.stat().st_size < 999_999
     assert caller.state() == WORKING
+
+
+def test_a_long_queue_of_writers_is_no_fault(path, monkeypatch):
+    monkeypatch.setattr(sqlite, "PATIENCE", 1)
+    store, writers = Store(Settings(database=str(path))), range(50)
+
+    def write_slowly(number):
+        with store.connection():
+            time.sleep(0.03)
+        return number
+
+    with ThreadPoolExecutor(len(writers)) as threads:
+        assert [*threads.map(write_slowly, writers)] == [*writers]
 
 
 def test_a_locked_file_refuses_calls_until_it_is_free(path, impatient):
