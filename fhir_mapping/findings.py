@@ -96,6 +96,11 @@ def recency(entry: Entry) -> tuple[date, datetime, float, str, str]:
     return entry.day, earliest_instant(entry.time), value or 0, entry.match.category, entry.id
 
 
+def each_once(events: Iterable[Event]) -> list[Event]:
+    """For evidence that is gathered from parts, which may rest on the same event."""
+    return [*{id(event): event for event in events}.values()]
+
+
 def last_day(events: Iterable[Event]) -> date | None:
     return max((day for event in events if (day := event.dated)), default=None)
 

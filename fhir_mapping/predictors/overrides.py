@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from fhir_mapping.findings import Finding
+from fhir_mapping.findings import Finding, each_once
 from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.units import BMI, RATIO, Scale, body_mass
 from user_input.errors import BadInput
@@ -89,7 +89,7 @@ def confirmed(entered: Finding, recorded: Finding) -> Finding:
     """A yes takes on the entries that it confirms, since they tell which kind it is, and when."""
     if entered.value is not True:
         return entered
-    evidence = [*recorded.evidence, *(each.event for each in recorded.to_confirm)]
+    evidence = each_once((*recorded.evidence, *(each.event for each in recorded.to_confirm)))
     return replace(
         entered, evidence=evidence, counted=recorded.counted, prescribed=recorded.prescribed
     )

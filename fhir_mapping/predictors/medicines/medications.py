@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from fhir_mapping.concepts import NAMELESS, UNIDENTIFIED, Vocabulary
-from fhir_mapping.findings import NO, Finding, SetAside, assumed_if_all_are, last_day
+from fhir_mapping.findings import NO, Finding, SetAside, assumed_if_all_are, each_once, last_day
 from fhir_mapping.index_date import DatedRecord
 from fhir_mapping.predictors.base import (
     BENEFIT_PAPER,
@@ -57,7 +57,7 @@ def _taken(record: RecordView, valueset: str, long_term: bool) -> Finding:
         taken = {}
     if not taken:
         return Finding(False, "absent", set_aside=set_aside, prescribed=prescribed)
-    evidence = [each for drug in taken.values() for each in drug.evidence]
+    evidence = each_once(each for drug in taken.values() for each in drug.evidence)
     counted = sorted(taken)
     note = "; ".join(f"{ingredient}: {taken[ingredient].reason}" for ingredient in counted)
     finding = Finding(

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from fhir_mapping import units
 from fhir_mapping.dates import UNDATED, months_before
-from fhir_mapping.findings import BLANK, NO, Finding, last_day
+from fhir_mapping.findings import BLANK, NO, Finding, each_once, last_day
 from fhir_mapping.predictors.base import LIPID_GUIDELINE, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.latest_reading import Reading, usable
 from fhir_mapping.record import Prescription
@@ -61,7 +61,8 @@ def past_statin(record: RecordView) -> Finding:
         each.stop_reason for each in sorted(stops, key=lambda each: each.stopped_on or each.day)
     ]
     note = reasons[-1] if reasons else ""
-    return Finding(True, "recorded", (history[0], history[-1]), history[-1].dated, note=note)
+    first_and_last = each_once((history[0], history[-1]))
+    return Finding(True, "recorded", first_and_last, history[-1].dated, note=note)
 
 
 PAST_STATIN = Predictor(
