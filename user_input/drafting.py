@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from user_input import cells
-from user_input.fields import Field, Kind
+from user_input.fields import Extra, Field, Kind
 from user_input.headings import plain
 from user_input.layout import Layout
 from user_input.mapping import FieldMapping, Others, TableMapping
@@ -115,6 +115,8 @@ class _Draft:
                 f"{_quoted(cell)} = {_quoted(known.get(cells.key(cell), '?'))}" for cell in levels
             )
             return f"values = {{ {', '.join(pairs)} }}"
+        if Extra.WORDS in field.extras:  # a list under yes would shut out the names
+            return "no = [], blank = []"
         is_plain = levels and all(cells.key(cell) in cells.ANSWERS for cell in levels)
         return 'yes = ["?"], no = ["?"]' if field.kind is Kind.FLAG and not is_plain else ""
 

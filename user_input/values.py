@@ -17,6 +17,11 @@ from user_input.sheets import Column, Rows, Sheet
 
 _BLANK_OF = {Kind.CATEGORY: "", Kind.TEXT: "", Kind.DATE: np.datetime64("NaT")}
 _TYPE_OF = {Kind.CATEGORY: "object", Kind.TEXT: "object", Kind.DATE: "datetime64[D]"}
+_NOT_AN_ANSWER = "must be yes or no, or the mapping must list its values under yes and no"
+_NOT_A_NAME = (
+    "has a symbol or a code that is neither a name nor yes or no: "
+    "in the mapping, list it under no if it means none, or under blank if it means not known"
+)
 _LEEWAY = 2
 _LIMIT = re.compile(r"[<>]=?")
 _A_WORD = re.compile(r"[^\W\d_]{3}")
@@ -57,7 +62,7 @@ class ValueReader:
         column = self.tidied(column, said)
         if Extra.LIMIT in field.extras:
             column = self._without_limits(field, column)
-        elif field.extras and not (said.yes or said.no):
+        elif _takes_names(field, said) or (field.extras and not (said.yes or said.no)):
             column = self._without_dates_and_words(field, said, column)
         values = self._parsed(field, column, self._parser(field, said, column))
         if field.kind in (Kind.NUMBER, Kind.WHOLE_NUMBER):
@@ -81,10 +86,12 @@ class ValueReader:
         answers = _answers(field, said, ())
         dates, words, flags = ([""] * len(column.distinct) for _ in range(3))
         for at, cell in enumerate(column.distinct):
-            if Extra.DATE in field.extras and _WRITTEN_AS_A_DATE.match(cell):
+            if Extra.WORDS in field.extras and cells.key(cell) in answers:
+                pass
+            elif Extra.DATE in field.extras and _WRITTEN_AS_A_DATE.match(cell):
                 dates[at] = cell
-            elif Extra.WORDS in field.extras and cells.key(cell) not in answers:
-                words[at] = cell if _A_WORD.search(cell) else ""
+            elif Extra.WORDS in field.extras and _A_WORD.search(cell):
+                words[at] = cell
             flags[at] = "yes" if dates[at] or words[at] else cell
         if any(dates):
             as_dates, written = Field(field.name, Kind.DATE), column._replace(distinct=dates)
@@ -153,7 +160,7 @@ class ValueReader:
             case Kind.DATE:
                 return lambda cell: cells.day(cell, self._order)
             case Kind.FLAG:
-                problem = "must be yes or no, or the mapping must list its values under yes and no"
+                problem = _NOT_A_NAME if _takes_names(field, said) else _NOT_AN_ANSWER
                 return _looked_up(_answers(field, said, column.distinct), problem)
             case Kind.CATEGORY:
                 levels = {level: level for level in field.levels}
@@ -248,13 +255,18 @@ def _looked_up(meanings: dict[str, Any], problem: str) -> Callable[[str], Any]:
     return meaning
 
 
+def _takes_names(field: Field, said: FieldMapping) -> bool:
+    """Any name is a yes, unless the mapping lists what is."""
+    return Extra.WORDS in field.extras and not said.yes
+
+
 def _answers(field: Field, said: FieldMapping, distinct: Collection[str]) -> dict[str, float]:
     """Where only `yes` is listed, one other value is no. Of several, one might mean unknown."""
     written = {*map(cells.key, filter(None, distinct))}
-    if not (said.yes or said.no):
-        words = {cells.key(word): cells.ANSWERS[to] for word, to in field.spellings.items()}
-        return cells.ANSWERS | words
     answers = {cells.key(cell): 0.0 for cell in said.no}
+    if _takes_names(field, said) or not (said.yes or said.no):
+        words = {cells.key(word): cells.ANSWERS[to] for word, to in field.spellings.items()}
+        return cells.ANSWERS | words | answers
     answers |= {cells.key(cell): 1.0 for cell in said.yes}
     if said.blank_means is not None and (word := cells.key(said.blank_means)) in cells.ANSWERS:
         answers.setdefault(word, cells.ANSWERS[word])
