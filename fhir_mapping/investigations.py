@@ -41,6 +41,7 @@ KIDNEY_FUNCTION = Investigation(
 )
 WEIGHING = Investigation("bmi", "weight and height", "weight and height")
 SMOKING_HISTORY = Investigation("smoking", "a smoking history", "smoking")
+SMOKING_AMOUNT = Investigation("smoking", "the daily amount smoked", "the daily amount smoked")
 DIABETES_HISTORY = Investigation(
     "age_at_diabetes", "the year in which diabetes began", "the year in which diabetes began"
 )

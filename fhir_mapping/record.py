@@ -85,6 +85,7 @@ class Gap(msgspec.Struct, frozen=True):
     severity: Literal["fatal", "unread", "doubtful", "minor"] = "doubtful"
     day: date = UNDATED
     read_since: date | None = None  # if it hides only what is older than this
+    of_everyone: bool = False  # a table lacks it for all, so it singles nobody out
 
     @property
     def casts_doubt(self) -> bool:

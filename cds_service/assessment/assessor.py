@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cds_service.assessment import scenarios
 from cds_service.assessment.advice import in_brief, recommend
 from cds_service.assessment.benefit.estimate import BenefitEstimate, estimate_benefits
-from cds_service.assessment.doubt import parts_not_read
+from cds_service.assessment.doubt import parts_not_read, tests_to_narrow
 from cds_service.assessment.guidelines import DEFAULT_GUIDELINE, exclusions
 from cds_service.assessment.guidelines.base import Case, Exclusion, Guideline
 from cds_service.assessment.older_readings import disclose_older_readings
@@ -24,7 +24,7 @@ from cds_service.assessment.risk.model import RiskModel
 from cds_service.version import __version__
 from fhir_mapping.findings import Clue, Finding, Findings, Inputs
 from fhir_mapping.investigations import Investigation
-from fhir_mapping.predictors import BY_NAME, RULES_VERSION, tests_for
+from fhir_mapping.predictors import BY_NAME, RULES_VERSION
 from fhir_mapping.predictors.evaluate import Mapper
 from fhir_mapping.record import Record
 
@@ -164,7 +164,7 @@ class Assessor:
             guideline=self.guideline,
             case=case,
             recommendations=recommendations,
-            tests_missing=_worth_asking_for(case.risk, advice, estimate),
+            tests_missing=_worth_asking_for(case, advice, estimate),
         )
 
 
@@ -184,11 +184,11 @@ def _beside_the_score(case: Case, from_all: Exclusion | None) -> tuple[Followed,
     return life_tables.recurrence(case), Followed(own) if own else life_tables.lifetime(case)
 
 
-def _worth_asking_for(risk: Risk, advice: Advice, estimate: BenefitEstimate) -> list[Investigation]:
+def _worth_asking_for(case: Case, advice: Advice, estimate: BenefitEstimate) -> list[Investigation]:
     """Nothing, for someone who is below the threshold whatever their blanks hold."""
-    if advice.verdict == Verdict.BELOW_THRESHOLD and risk.blanks:
+    if advice.verdict == Verdict.BELOW_THRESHOLD and case.risk.blanks:
         return []
-    return [*tests_for(risk.blanks), *estimate.tests]
+    return [*tests_to_narrow(case.risk.blanks, case.inputs), *estimate.tests]
 
 
 def _no_benefit(exclusion: Exclusion) -> BenefitEstimate:

@@ -116,6 +116,7 @@ class Recommendation(msgspec.Struct, frozen=True):
     untreated_percent: float | None = None  # the risk it rests on, if a lapsed statin flatters it
     dangers: Sequence[Danger] = ()  # beside its routine advice, if it has both
     about_pressure_drugs: bool = False
+    only_for_what_everyone_lacks: bool = False  # with a whole table, there would be nothing to do
     borrowed_from: str = ""  # see Guidance
 
     @property

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from cds_service.assessment.recommendations import TREATING
-from cds_service.population.recall import Reason
+from cds_service.population.recall import CAN_WAIT, Reason
 from cds_service.population.table import GAINS, SEPARATOR, Row, cells
 from cds_service.presentation.inputs import level_name
 
@@ -49,7 +49,7 @@ class Tally:
             return
         reasons, gains = recall.split(SEPARATOR), _gains_of(row)
         to_treat = any(action in TREATING for action in actions)
-        self.to_recall += reasons[0] != Reason.ROUTINE
+        self.to_recall += reasons[0] not in CAN_WAIT
         self.to_treat += to_treat
         self.to_test += Reason.MEASURE in reasons
         self.unpriced += to_treat and gains[-1] is None

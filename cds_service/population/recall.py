@@ -4,8 +4,13 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from cds_service.assessment.doubt import lacking_for_everyone, may_hide_a_need
+from cds_service.assessment.guidelines.topics.lipids import risk_enhancers
 from cds_service.assessment.recommendations import Action, Recommendation, Topic, Urgency, Verdict
 from cds_service.assessment.results import Assessment
+from cds_service.assessment.scenarios import score
 from cds_service.presentation.risk import deciding_questions
 from cvd_models.typical_values import MEASUREMENTS, Typical, chance_of_reaching, typical
 from fhir_mapping.findings import Inputs
@@ -32,6 +37,7 @@ class Reason(StrEnum):
     CONSIDER = "consider"
     SMOKING = "smoking"
     ROUTINE = "routine"
+    UNCHECKED = "unchecked"  # only ever alone
 
 
 TITLES = {
@@ -48,7 +54,9 @@ TITLES = {
     Reason.CONSIDER: "Consider treatment",
     Reason.SMOKING: "Offer help to stop smoking",
     Reason.ROUTINE: "Routine check, when next seen",
+    Reason.UNCHECKED: "No action found, but the table is incomplete",
 }
+CAN_WAIT = (Reason.ROUTINE, Reason.UNCHECKED)  # listed, but not counted as people to recall
 ORDER = {reason: place for place, reason in enumerate(Reason)}
 
 
@@ -68,11 +76,16 @@ def recall_of(assessment: Assessment) -> Recall:
             acted_on.append(each)
         if chance is not None:
             chances.append(chance)
+    if not reasons and may_hide_a_need(assessment.case.findings):
+        acted_on = [x for x in assessment.recommendations if x.only_for_what_everyone_lacks]
+        reasons = {Reason.UNCHECKED} if acted_on else set()
     if not reasons:
         return Recall([], "", [], None)
     tests = dict.fromkeys(test for each in assessment.recommendations for test in each.tests)
     in_order, chance = sorted(reasons, key=ORDER.__getitem__), max(chances, default=None)
-    return Recall(in_order, " ".join(_to_do(acted_on, assessment)), list(tests), chance)
+    lines = [*_to_do(acted_on, assessment)]
+    lines += [gap.reason for gap in assessment.gaps if gap.casts_doubt and gap.reason not in lines]
+    return Recall(in_order, " ".join(lines), list(tests), chance)
 
 
 def _to_do(recommendations: list[Recommendation], assessment: Assessment) -> Iterator[str]:
@@ -90,7 +103,7 @@ def _reason(advice: Recommendation, chance: float | None) -> Reason | None:
         return Reason(advice.urgency)
     if advice.topic is Topic.SMOKING:
         return Reason.SMOKING
-    if advice.action in (Action.NONE, Action.LIFESTYLE):
+    if advice.action in (Action.NONE, Action.LIFESTYLE) or advice.only_for_what_everyone_lacks:
         return None
     if chance is not None and chance < _WORTH_A_VISIT:
         return Reason.ROUTINE
@@ -107,7 +120,25 @@ def _chance(advice: Recommendation, assessment: Assessment) -> float | None:
     low, high = risk.range
     if not (risk.blanks and low < threshold <= high):
         return None
-    return chance_of_reaching(threshold, Typical(risk.percent, low, high))
+    if risk.doubts and lacking_for_everyone(assessment.case.findings):
+        if risk_enhancers(assessment.case):  # they have a treatment to consider, whatever it shows
+            return None
+        low, high = _range_of_their_own(assessment)
+    chance = chance_of_reaching(threshold, Typical(risk.percent, low, high))
+    return chance if threshold <= high else 0
+
+
+def _range_of_their_own(assessment: Assessment) -> tuple[float, float]:
+    """Without what everyone lacks, which no test would settle."""
+    findings = assessment.case.findings
+    own = {
+        name: replace(finding, doubts=[gap for gap in finding.doubts if not gap.of_everyone])
+        for name, finding in findings.inputs.items()
+        if name in assessment.risk.doubts
+    }
+    [risk] = score(assessment.guideline.risk_model, [findings.updated(own)])
+    assert risk.range
+    return risk.range
 
 
 def _of_raised_pressure(inputs: Inputs) -> float | None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from cds_service.assessment.doubt import WOULD_END_THE_SCORE, parts_not_read
+from cds_service.assessment.doubt import WOULD_END_THE_SCORE, parts_not_read, tests_to_narrow
 from cds_service.assessment.recommendations import LEADING, Danger, Recommendation, Urgency, Verdict
 from cds_service.assessment.results import Assessment, Risk, ToConfirm, as_shown
 from cds_service.assessment.risk.model import RiskModel
 from cds_service.presentation.inputs import MOST_LISTED, Section, capped, cite, describe, value_of
-from fhir_mapping.predictors import BY_NAME, tests_for
+from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.record import Gap
 from fhir_mapping.units import UnitSystem
 
@@ -117,7 +117,9 @@ def range_lines(assessment: Assessment) -> Iterator[str]:
         line += f", which {'crosses' if crosses else 'does not cross'} {threshold}%"
     worth_narrowing = (crosses or not threshold) and assessment.advice.verdict != Verdict.UNSETTLED
     if risk.blanks and worth_narrowing and not assessment.inputs["pregnancy"].value:
-        test = assessment.guideline.region.names_of(tests_for(risk.blanks[:1]))
+        test = assessment.guideline.region.names_of(
+            tests_to_narrow(risk.blanks[:1], assessment.inputs)
+        )
         line += f". Recording {test} would narrow it most"
     yield f"{line}."
 

@@ -1,6 +1,7 @@
 """Reads a table of patients, and settles what its blanks and its missing dates mean."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Extract(msgspec.Struct):
     values: dict[str, list[Any]]  # a yes or no is 1 or 0
     dates: dict[str, list[str | None]]  # of the values that have them
     words: dict[str, list[str | None]]  # the names of medicines, and signs such as ">"
+    collected: set[str]  # the fields that anyone in the whole table has
 
 
 class PatientTable:
@@ -49,7 +51,7 @@ class PatientTable:
     def __len__(self) -> int:
         return len(self._table)
 
-    @property
+    @cached_property
     def collected(self) -> set[str]:
         return {name for name, column in self._values.items() if not is_blank(column).all()}
 
@@ -65,7 +67,7 @@ class PatientTable:
             {name: _listed(column[rows]) for name, column in columns.items()}
             for columns in (self._values, self._dates, self._words)
         )
-        return Extract(values, dates, words)
+        return Extract(values, dates, words, self.collected)
 
     def _split_pressures(self) -> None:
         """A pair such as 140/90 fills what the separate columns leave blank."""

@@ -1,6 +1,6 @@
 """The gaps that a table leaves: what it does not answer is never taken as a no."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 
 from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.predictors import BY_NAME, PREDICTORS
@@ -11,6 +11,7 @@ from fhir_mapping.table.facts import (
     DIAGNOSES,
     MEDICINES,
     PARTS,
+    label_of,
 )
 
 _STATED = DIAGNOSES | MEDICINES
@@ -30,6 +31,7 @@ _IN_PLACE_OF = {
 }
 # As where a server does not offer it: the advice asks about it only if it could decide.
 _ASKED_IF_IT_MATTERS = {"family_history"}
+_NOUNS = {"deceased": "death", "statin": "statins"}  # where the label will not do in a sentence
 _OTHERS = "The table lacks some other inputs, which are listed as unavailable."
 
 
@@ -45,19 +47,46 @@ def valuesets_behind(predictors: Iterable[str]) -> set[str]:
 
 
 def gaps_left(
-    answered: Collection[str], sex: str, decisive: Collection[str], vocabulary: Vocabulary
+    collected: Set[str],
+    blanks: Set[str],
+    sex: str,
+    decisive: Collection[str],
+    vocabulary: Vocabulary,
 ) -> Iterator[Gap]:
-    """`answered` are fields. A gap in a `decisive` value set is a doubt, and any other a note."""
-    covered = {*_covered(answered, vocabulary)}
-    missing = _READ - covered - _MAKE_NO_DIFFERENCE.get(sex, set())
-    by_proxy = {valueset for name in answered for valueset in ANSWER_FOR.get(name, ())}
-    if doubtful := missing.intersection(decisive) - by_proxy - _ASKED_IF_IT_MATTERS:
-        fields = (
-            name for name, each in _STATED.items() if each.is_whole and each.valueset in doubtful
-        )
-        yield Gap(f"The table does not give {', '.join(fields)}.", doubtful)
-    if lesser := missing - doubtful:
+    """Of the fields that the table has `collected`, one row leaves `blanks`.
+
+    A gap in a `decisive` value set is a doubt, and any other a note.
+    """
+    answered = collected - blanks
+    doubtful = _doubtful(answered, sex, decisive, vocabulary)
+    if of_all := _doubtful(collected, sex, decisive, vocabulary):
+        yield Gap(f"The table says nothing of {_in_words(of_all)}.", of_all, of_everyone=True)
+    if own := doubtful - of_all:
+        yield Gap(f"The patient's row says nothing of {_in_words(own)}.", own)
+    if lesser := _missing(answered, sex, vocabulary) - doubtful:
         yield Gap(_OTHERS, lesser, "minor")
+
+
+def fields_for(valuesets: Collection[str]) -> list[str]:
+    """The columns that would answer for them."""
+    return [name for name, each in _STATED.items() if each.is_whole and each.valueset in valuesets]
+
+
+def _in_words(valuesets: Collection[str]) -> str:
+    *others, last = (_NOUNS.get(name) or label_of(name).lower() for name in fields_for(valuesets))
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def _missing(answered: Set[str], sex: str, vocabulary: Vocabulary) -> frozenset[str]:
+    return _READ - {*_covered(answered, vocabulary)} - _MAKE_NO_DIFFERENCE.get(sex, set())
+
+
+def _doubtful(
+    answered: Set[str], sex: str, decisive: Collection[str], vocabulary: Vocabulary
+) -> frozenset[str]:
+    by_proxy = {valueset for name in answered for valueset in ANSWER_FOR.get(name, ())}
+    missing = _missing(answered, sex, vocabulary)
+    return missing.intersection(decisive) - by_proxy - _ASKED_IF_IT_MATTERS
 
 
 def _covered(answered: Collection[str], vocabulary: Vocabulary) -> Iterator[str]:

@@ -161,7 +161,9 @@ class _Reader:
 
         @cache
         def gaps(blanks: tuple[str, ...], sex: str) -> list[Gap]:
-            return [*gaps_left(values.keys() - blanks, sex, decisive, self._vocabulary)]
+            # A measurement that nobody has is blank, and not unavailable.
+            collected = self._extract.collected | (values.keys() - flags)
+            return [*gaps_left(collected, {*blanks}, sex, decisive, self._vocabulary)]
 
         for record, blanks in zip(self.records, unanswered, strict=True):
             record.gaps += gaps(

@@ -280,7 +280,7 @@ def test_the_manual_shows_a_practices_real_output(tmp_path):
     page, day = (ROOT / "docs/analysts.md").read_text(), date(2026, 1, 1)
     [warning] = re.findall(r"^For every patient: .*", page, re.MULTILINE)
     assert warning in scored(source, out, day)
-    assert all(row["recall"] for row in rows_of(out))
+    assert all("death or palliative care" in row["advice"] for row in rows_of(out))
     assert "For every patient" not in scored(source, out, day, mapping=MAPPINGS / "search.toml")
     assert [row["patient"] for row in rows_of(out) if not row["recall"]] == ["1002"]
 
@@ -299,3 +299,97 @@ def test_nhanes_runs_with_a_mapping(tmp_path):
         assert row["verdict"] != "below_threshold"
         if total := row["total_cholesterol"]:
             assert float(total) * 38.67 == pytest.approx(float(person["total_chol_mg_dl"]))
+
+
+@pytest.mark.parametrize("field", ["medicines", "statin"])
+@pytest.mark.parametrize("cell", ["-", "?", "+", "--", "2"])
+def test_a_symbol_among_medicines_is_refused_with_its_remedies(row_for, field, cell):
+    with pytest.raises(BadInput, match=r"neither a name nor yes or no.*under no.*under blank"):
+        row_for(**{field: cell})
+
+
+def test_symbols_can_be_mapped_and_the_names_beside_them_are_still_read(row_for):
+    mapping = 'fields.medicines = { no = ["-"], blank = ["?"] }'
+    cells = ["-", "?", "Atorvastatin 20mg tablets", "none"]
+    others = [{"medicines": cell} for cell in cells]
+    rows = [row_for(*others, mapping=mapping, without=["statin"], medicines=x) for x in cells]
+    assert [row["statin"] for row in rows] == ["false", "", "true", "false"]
+
+
+def varied_patients(count=150):
+    chance = random.Random(1)
+    for number in range(count):
+        yield WELL | {
+            "id": f"p{number}",
+            "age": chance.randrange(30, 90),
+            "sex": chance.choice("MF"),
+            "smoking": chance.choice(["never", "never", "ex", "current", ""]),
+            "bp": chance.choice(["115/70", "115/70", "134/78", "152/94", "190/125"]),
+            "chol": chance.choice([3.2, 4.5, 6.4, ""]),
+            "egfr": 90,
+            **{name: "yes" for name in ("prior_cvd", "statin", "hiv") if chance.random() < 0.1},
+        }
+
+
+def run_without(tmp_path, without, guideline="nice"):
+    """The rows by patient, and the recall list."""
+    rows = [{name: row[name] for name in row if name not in without} for row in varied_patients()]
+    table, out, report = (
+        write_table(tmp_path / "t.csv", rows),
+        tmp_path / "o.csv",
+        tmp_path / "r.html",
+    )
+    settings = Settings(as_of=AS_OF, guideline=guideline, esc_region="moderate")
+    request = Request(str(table), out, settings, workers=1, partitions=2, report=report)
+    score_population(request, quietly, lambda _: None)
+    with report.with_suffix(".recall.csv").open(encoding="utf-8-sig") as file:
+        return {row["patient"]: row for row in rows_of(out)}, list(csv.DictReader(file))
+
+
+def assert_says_so_and_reassures_nobody(rows, listed, words):
+    assert all(words in row["Advice"] for row in listed)
+    for row in rows.values():
+        assert row["verdict"] not in ("below_threshold", "borderline")
+        assert row["lipids_action"] != "lifestyle"
+        assert words in row["advice"]
+        if row["lipids_action"] in ("start", "consider"):
+            assert row["advice"].startswith(f"{words} Check this before prescribing.")
+
+
+@pytest.mark.parametrize("guideline", ["nice", "acc_aha", "esc"])
+def test_a_table_that_lacks_death_gives_the_same_list_and_says_what_to_check(tmp_path, guideline):
+    _, whole = run_without(tmp_path, (), guideline)
+    rows, listed = run_without(tmp_path, ("deceased", "palliative_care"), guideline)
+    assert [(x["Patient"], x["Action"]) for x in listed] == [
+        (x["Patient"], x["Action"]) for x in whole
+    ]
+    assert len(listed) < len(rows)
+    assert sum(row["Action"] == "Start treatment" for row in listed) > 10
+    words = "The table says nothing of death or palliative care."
+    assert_says_so_and_reassures_nobody(rows, listed, words)
+
+
+def test_those_whom_a_missing_column_could_put_at_risk_come_last_and_bury_nobody(tmp_path):
+    whole, _ = run_without(tmp_path, ())
+    rows, listed = run_without(tmp_path, ("atrial_fibrillation", "systemic_lupus"))
+    for patient, row in rows.items():
+        pressing = whole[patient]["recall"].split("; ")[0]
+        if whole[patient]["verdict"] == "below_threshold" and not pressing:
+            assert row["recall"] in ("unchecked", "routine")
+        elif pressing == "consider":  # the wider range may call for a test first
+            assert row["recall"].startswith(("consider", "measure"))
+        else:
+            assert row["recall"].split("; ")[0] == pressing
+    assert listed[-1]["Action"] == "No action found, but the table is incomplete"
+    to_recall = sum(row["recall"] not in ("", "routine") for row in whole.values())
+    assert f"<b>{to_recall}</b> patients to recall" in (tmp_path / "r.html").read_text()
+    words = "The table says nothing of atrial fibrillation or systemic lupus."
+    assert_says_so_and_reassures_nobody(rows, listed, words)
+
+
+def test_one_patients_blank_is_theirs_to_confirm_and_is_named(row_for):
+    row = row_for({}, age=80, palliative_care="", without=["deceased"])
+    assert (row["recall"], row["lipids_action"]) == ("confirm", "confirm")
+    assert "atorvastatin" not in row["advice"]
+    assert "The patient's row says nothing of palliative care." in row["to_do"]
+    assert row["to_do"].count("The table says nothing of death.") == 1

@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from cds_service.assessment.doubt import (
     WOULD_END_THE_SCORE,
     asked,
-    partly_unreadable,
+    has_a_doubt_of_its_own,
+    lacking_for_everyone,
     parts_not_read,
+    tests_to_narrow,
 )
 from cds_service.assessment.guidelines.base import Case
-from cds_service.assessment.recommendations import Action, Recommendation, Topic, Verdict
+from cds_service.assessment.recommendations import TREATING, Action, Recommendation, Topic, Verdict
 from fhir_mapping.investigations import Investigation
 from fhir_mapping.predictors import BY_NAME, tests_for
 
@@ -21,6 +23,9 @@ NEEDING_A_CHECK = Recommendation(
     "the record needs checking",
     ["Check what could not be read or confirmed before relying on this score."],
     verdict=Verdict.UNSETTLED,
+)
+UNCHECKED = Recommendation(
+    Topic.LIPIDS, Action.CONFIRM, "not settled by the table", only_for_what_everyone_lacks=True
 )
 _CHIEF_BLANKS = ("systolic_bp", "cholesterol_hdl_ratio")
 
@@ -38,12 +43,15 @@ def unsettled(case: Case, crosses: bool, outweighing: Iterable[str]) -> Recommen
         questions += asked(case.inputs, risk.doubts)
         chief = [name for name in risk.blanks if name in _CHIEF_BLANKS]
         # An answer costs less than a test, so a lesser blank waits for it.
-        tests = tests_for(chief if questions else [*risk.blanks[:1], *chief])
+        tests = tests_to_narrow(chief if questions else [*risk.blanks[:1], *chief], case.inputs)
     if questions:
         return _needing_an_answer(questions, tests)
     if tests:
         return _needing_tests(case, tests)
-    return NEEDING_A_CHECK if crosses or partly_unreadable(case.findings) else None
+    if has_a_doubt_of_its_own(case.findings):
+        return NEEDING_A_CHECK
+    # What everyone lacks must not hide a treatment to consider, so it is allowed for afterwards.
+    return NEEDING_A_CHECK if crosses and not lacking_for_everyone(case.findings) else None
 
 
 def _needing_an_answer(questions: list[str], tests: list[Investigation]) -> Recommendation:
@@ -105,6 +113,8 @@ def without_a_score(case: Case) -> Recommendation:
 
 def allowing_for_doubt(case: Case, advice: Recommendation) -> Recommendation:
     """No lipids are asked for in pregnancy, and no threshold applies to a record read in part."""
+    if lacking := lacking_for_everyone(case.findings):
+        advice = _subject_to(lacking, advice)
     after_pregnancy = {
         Verdict.UNSETTLED: "reassess after the pregnancy",
         Verdict.INCOMPLETE: "Assess cardiovascular risk after the pregnancy",
@@ -116,3 +126,19 @@ def allowing_for_doubt(case: Case, advice: Recommendation) -> Recommendation:
         return Recommendation(Topic.LIPIDS, Action.NONE, summary, [line], verdict=verdict)
     rests_on_the_score = verdict in (Verdict.ABOVE_THRESHOLD, Verdict.BORDERLINE, Verdict.UNSETTLED)
     return NEEDING_A_CHECK if rests_on_the_score and parts_not_read(case.findings.gaps) else advice
+
+
+def _subject_to(lacking: list[str], advice: Recommendation) -> Recommendation:
+    """Treatment is still advised, after a check and with no draft. Nobody is reassured."""
+    if advice.verdict is Verdict.BELOW_THRESHOLD:
+        advice = replace(advice, summary=UNCHECKED.summary)
+    if advice.verdict in (Verdict.BELOW_THRESHOLD, Verdict.BORDERLINE):
+        advice = replace(advice, verdict=Verdict.UNSETTLED)
+    if advice.action in TREATING:
+        lines = [*lacking, "Check this before prescribing.", *advice.lines]
+        return replace(advice, lines=lines, statin_mg=None)
+    if advice.action is Action.LIFESTYLE:
+        advice = replace(advice, action=Action.CONFIRM, only_for_what_everyone_lacks=True)
+    if advice.only_for_what_everyone_lacks:
+        return replace(advice, lines=[*lacking, "Check this before reassuring.", *advice.lines])
+    return replace(advice, lines=[*advice.lines, *lacking])

@@ -17,15 +17,15 @@ from cds_service.population.pipeline.stages import Progress, Run
 from cds_service.population.pipeline.tasks import Runner
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.table.extract import Extract, PatientTable
-from fhir_mapping.table.not_collected import gaps_left, valuesets_behind
+from fhir_mapping.table.not_collected import fields_for, gaps_left, valuesets_behind
 from fhir_mapping.table.records import records_of
 from user_input.mapping import load_mapping
 
 _ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls")  # a workbook is told what to do
 _ROWS_IN_A_TASK = 5000
 _REMEDY = (
-    "Until it does, no statin is suggested, and even those with a low score are listed to confirm. "
-    "Add the columns, or map a constant where the search left such people out."
+    "Check this before you contact or treat anyone. Nobody is said to be at low risk, even if they "
+    "are not recalled. Add the columns, or map a constant where the search left such people out: "
 )
 _NO_RESOURCE = fhir.Patient()
 
@@ -54,8 +54,12 @@ class TableRun(Run):
         for line in self.census.reading:
             say(line)
         assessor = self.job.assessor()
-        gaps = gaps_left(table.collected, "", _decisive(assessor), assessor.vocabulary)
-        self.census.warnings = [f"{gap.reason} {_REMEDY}" for gap in gaps if gap.casts_doubt]
+        gaps = gaps_left(table.collected, set(), "", _decisive(assessor), assessor.vocabulary)
+        self.census.warnings = [
+            f"{gap.reason} {_REMEDY}{', '.join(fields_for(gap.valuesets))}."
+            for gap in gaps
+            if gap.of_everyone
+        ]
         # Once it is on the disk in parts, the table's memory is free for the workers.
         size = math.ceil(len(table) / parts)
         self._extracts = {}

@@ -4,8 +4,11 @@ import re
 from bisect import bisect_left
 
 import pytest
+from msgspec.structs import replace
 
+from cds_service.assessment import doubt
 from cds_service.presentation import risk as risk_wording
+from fhir_mapping.record import Gap
 from tests.assessment.charts import HYPERTENSION, step
 from tests.assessment.guidelines.test_other_guidelines import US, american, under_acc_aha
 from tests.harness.service import typical
@@ -247,3 +250,24 @@ def test_a_refusal_is_told_from_an_intolerance(coded, words):
     chart = typical()
     chart.finding(coded)
     assert words in said(assessed(chart))
+
+
+def smoker_of_unknown_amount(age):
+    chart = person(age=age)
+    chart.finding("snomed 77176002")
+    return assessed(chart, {"systolic_bp": 120, "cholesterol_hdl_ratio": 4, "bmi": 25})
+
+
+def test_a_known_smoker_is_asked_how_much_and_not_whether():
+    results = [*map(smoker_of_unknown_amount, range(45, 65))]
+    assert "needs the daily amount smoked" in [each.advice.headline for each in results]
+    for each in results:
+        asked = [*each.tests_missing, *each.on("lipids").tests]
+        assert "smoking history" not in str([asked, risk_wording.risk_sections(each)])
+
+
+def test_a_smoker_whose_status_may_not_be_the_latest_is_asked_for_a_history():
+    smoking = smoker_of_unknown_amount(55).inputs["smoking"]
+    unsure = replace(smoking, doubts=[Gap("An entry could not be read.")])
+    asked = [doubt.tests_to_narrow(["smoking"], {"smoking": each}) for each in (smoking, unsure)]
+    assert [test.name for [test] in asked] == ["the daily amount smoked", "a smoking history"]

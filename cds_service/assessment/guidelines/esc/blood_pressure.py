@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cds_service.assessment.doubt import in_doubt
+from cds_service.assessment.doubt import has_a_doubt_of_its_own, may_hide_a_need
 from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.esc.categories import (
     DISEASED_ARTERIES,
@@ -221,8 +221,8 @@ def _when_elevated(case: Case) -> Guidance:
     has_a_modifier = case.has(*_MODIFIERS) or case.inputs["ethnicity"].value in _SOUTH_ASIAN
     if high >= HIGH_FROM or (high >= _BORDERLINE_FROM and has_a_modifier):
         return ELEVATED_PERHAPS_AT_RISK
-    is_unsure = in_doubt(case.findings) or may_have_kidney_disease(case)
-    return ELEVATED_PERHAPS_AT_RISK if is_unsure else ELEVATED
+    is_unsure = has_a_doubt_of_its_own(case.findings) or may_hide_a_need(case.findings)
+    return ELEVATED_PERHAPS_AT_RISK if is_unsure or may_have_kidney_disease(case) else ELEVATED
 
 
 def above_target(case: Case, pressures: Pressures, finding: str) -> Recommendation:

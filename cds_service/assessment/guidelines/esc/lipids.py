@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cds_service.assessment.doubt import lacking_for_everyone
 from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.esc.categories import (
     MARKED_LDL,
@@ -34,7 +35,12 @@ from cds_service.assessment.guidelines.topics.lipids import (
     with_remarks,
 )
 from cds_service.assessment.guidelines.topics.statins import offer_statin
-from cds_service.assessment.guidelines.unsettled import KIDNEYS_DECIDE, unsettled, without_a_score
+from cds_service.assessment.guidelines.unsettled import (
+    KIDNEYS_DECIDE,
+    UNCHECKED,
+    unsettled,
+    without_a_score,
+)
 from cds_service.assessment.recommendations import (
     Action,
     Guidance,
@@ -262,6 +268,8 @@ def _if_in_doubt(case: Case, finding: str, category: Category, ldl: _Ldl) -> Rec
     most = max(category, _most_by_score(case))
     outweighing = _OUTWEIGHING if category < Category.HIGH else ()
     needed = unsettled(case, ldl.value >= _GOAL[most], outweighing)
+    if not needed and lacking_for_everyone(case.findings):
+        needed = UNCHECKED
     return needed and replace(needed, summary=finding, verdict=None)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cds_service.assessment.doubt import WOULD_END_THE_SCORE, asked, in_doubt
+from cds_service.assessment.doubt import WOULD_END_THE_SCORE, asked, has_a_doubt_of_its_own
 from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.topics.bars import MAY_BAR, may_be_missed, statin_bars
 from cds_service.assessment.recommendations import Action, Recommendation
@@ -25,7 +25,7 @@ def offer_statin(case: Case, offer: Recommendation) -> Recommendation:
     """The offer, unless something in the record stands in its way."""
     if held := if_barred(case, offer):
         return held
-    if in_doubt(case.findings):
+    if has_a_doubt_of_its_own(case.findings):  # `allowing_for_doubt` sees to any other
         line = "Check what could not be read or confirmed first; no drug is suggested until then."
         questions = asked(case.inputs, WOULD_END_THE_SCORE)
         return replace(
