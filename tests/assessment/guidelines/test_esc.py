@@ -7,18 +7,21 @@ import pytest
 
 from cds_service import BadInput
 from cds_service.api import assessor_for, assessors_by_issuer
+from cds_service.assessment.guidelines.esc import categories
 from cds_service.demo.patients import every_story
 from cds_service.settings import load_settings
 from cvd_models.risk import score2
 from tests.assessment.charts import (
     ANEURYSM,
     CAROTID,
+    DIALYSIS,
     FRAIL,
     HYPERTENSION,
     INFARCT,
     POSTURAL,
     STAGE_3,
     STAGE_4,
+    STAGE_5,
     TYPE1,
     TYPE2,
     adult,
@@ -409,3 +412,33 @@ def test_a_pressure_that_sets_the_category_is_named_among_the_inputs():
 @pytest.mark.parametrize(("kind", "verdict"), [(TYPE1, "type1_diabetes"), (TYPE2, "diabetes")])
 def test_each_type_of_diabetes_has_its_own_verdict(kind, verdict):
     assert under_esc(diabetic(45, 5, kind=kind)).advice.verdict == verdict
+
+
+def test_the_floors_of_the_categories_apply_to_the_score_as_shown():
+    percents = (1.94, 1.96, 9.94, 9.96, 19.94, 19.96)
+    assert [categories.by_score(each).name for each in percents] == [
+        *("LOW", "MODERATE", "MODERATE", "HIGH", "HIGH", "VERY_HIGH")
+    ]
+
+
+def test_a_missing_pressure_is_no_ground_for_a_category():
+    assert categories.strongest_ground(under_esc(adult(clinic=None)).case) is None
+
+
+def with_undated_diabetes():
+    chart = adult(40)
+    chart.condition(TYPE2, onsetDateTime=None)
+    return chart
+
+
+@pytest.mark.parametrize(
+    ("chart", "category"),
+    [
+        (adult(45, STAGE_5, egfr=None), "VERY_HIGH"),
+        (adult(45, DIALYSIS, egfr=None), "VERY_HIGH"),
+        (adult(30, FAMILIAL, TYPE1), "VERY_HIGH"),
+        (with_undated_diabetes(), "HIGH"),
+    ],
+)
+def test_rarer_grounds_for_a_category(chart, category):
+    assert categories.strongest_ground(under_esc(chart).case).category.name == category
