@@ -77,6 +77,7 @@ class Vocabulary:
         self.unread_diagnosis = lru_cache(_CACHED_CONCEPTS)(
             lambda sent: self.unread(decode_concept(sent))
         )
+        self.said_by = lru_cache(_CACHED_CONCEPTS)(self._said_by)
         self.palliative_care = lru_cache(_CACHED_CONCEPTS)(self._palliative_care)
         self.measured = index.named("measurements")
         self.medicines = index.named("medicines")
@@ -184,11 +185,13 @@ class Vocabulary:
         unread = self.unread_diagnosis(sent)
         return unread if unread and unread.term else None
 
-    def _palliative_care(self, sent: bytes) -> tuple[Match, ...]:
-        """What a concept, or a list of them, says or suggests of palliative care."""
+    def _said_by(self, sent: bytes) -> tuple[Match, ...]:
+        """What a concept, or a list of them, says or suggests."""
         meanings = [self.meaning(concept) for concept in decode_concepts(sent)]
-        matches = (match for each in meanings for match in (*each.findings, *each.suggestions))
-        return tuple(match for match in matches if match.valueset == PALLIATIVE)
+        return tuple(match for each in meanings for match in (*each.findings, *each.suggestions))
+
+    def _palliative_care(self, sent: bytes) -> tuple[Match, ...]:
+        return tuple(match for match in self.said_by(sent) if match.valueset == PALLIATIVE)
 
     def _without_system(self, concept: Concept) -> tuple[Match, ...]:
         """What a bare code might mean. Check digits, or a dot, make chance matches rare."""

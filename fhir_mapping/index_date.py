@@ -118,7 +118,8 @@ def _as_it_stands(
 
 
 def _gap_for(event: Event) -> Gap:
-    if not isinstance(event, Entry):  # repeats are often signed ahead
+    # Repeats are often signed ahead.
+    if not isinstance(event, Entry) or event.type.startswith("Medication"):
         return Gap("Prescriptions dated in the future were not counted.", severity="minor")
     reason = f"{event.reference} was not counted: {_IN_THE_FUTURE} ({event.day})."
     return Gap(reason, frozenset({event.match.valueset}))

@@ -78,12 +78,30 @@ class Range(Element, frozen=True):
     high: Quantity | None = None
 
 
+class Ratio(Element, frozen=True):
+    numerator: Quantity = Quantity()
+    denominator: Quantity = Quantity()
+
+
 class Period(Element, frozen=True):
     start: str = ""
     end: str = ""
 
 
 NO_PERIOD = Period()
+
+
+class Repeat(Element, frozen=True):
+    boundsPeriod: Period = NO_PERIOD
+    boundsDuration: Quantity | None = None
+    frequency: Integer = 0
+    period: float = 0
+    periodUnit: str = ""
+
+
+class Timing(Element, frozen=True):
+    event: tuple[str, ...] = ()
+    repeat: Repeat | None = None
 
 
 class Extension(Element, frozen=True):
@@ -170,6 +188,8 @@ class Component(Backbone, frozen=True):
     valueString: str = ""
     valueQuantity: Quantity | None = None
     valueInteger: Integer | None = None
+    valueRatio: Ratio | None = None
+    valueRange: Element | None = None
     valueCodeableConcept: Concept | None = None
 
 
@@ -179,9 +199,12 @@ class Observation(Clinical):
     effectiveDateTime: str = ""
     effectiveInstant: str = ""
     effectivePeriod: Period = NO_PERIOD
+    effectiveTiming: Timing | None = None
     issued: str = ""
     valueQuantity: Quantity | None = None
     valueInteger: Integer | None = None
+    valueRatio: Ratio | None = None
+    valueRange: Element | None = None
     valueCodeableConcept: Concept | None = None
     valueBoolean: bool | None = None
     # Extensions on the boolean, which stand alone if the answer is unknown.
@@ -203,6 +226,7 @@ class Procedure(Clinical):
     performedDateTime: str = ""
     performedPeriod: Period = NO_PERIOD
     notDone: bool = False  # STU3
+    reasonCode: Deferred = NOT_SENT  # a list
 
 
 class Hospitalization(Element, frozen=True):
@@ -214,6 +238,8 @@ class Encounter(Clinical):
     hospitalization: Hospitalization | None = None
     setting: Coding | None = msgspec.field(name="class", default=None)
     period: Deferred = NOT_SENT
+    reasonCode: Deferred = NOT_SENT  # a list
+    reason: Deferred = NOT_SENT  # STU3
 
 
 class ServiceRequest(Clinical):
@@ -291,18 +317,6 @@ class Contained(Element, frozen=True):
     ingredient: tuple[Ingredient, ...] = ()
 
 
-class Repeat(Element, frozen=True):
-    boundsPeriod: Period = NO_PERIOD
-    boundsDuration: Quantity | None = None
-    frequency: Integer = 0
-    period: float = 0
-    periodUnit: str = ""
-
-
-class Timing(Element, frozen=True):
-    repeat: Repeat | None = None
-
-
 class DoseAndRate(Element, frozen=True):
     doseQuantity: Quantity | None = None
 
@@ -341,7 +355,7 @@ class MedicationUse(Clinical):
     medication: CodeableReference | None = None  # R5, which we read only in a statement
     contained: tuple[Contained, ...] = ()
     dosageInstruction: tuple[Dosage, ...] = ()
-    reasonCode: tuple[Concept, ...] = ()
+    reasonCode: Deferred = NOT_SENT  # a list
     basedOn: tuple[Reference, ...] = ()
 
 

@@ -30,6 +30,15 @@ _PRIMITIVES: dict[type, Callable[[str], Any]] = {
     inspect.FloatType: _decimal,
 }
 
+# What lies in the fields that are left undecoded. Any other holds one concept.
+_DEFERRED: dict[str, Any] = {
+    "period": fhir.Period,
+    "managingOrganization": fhir.Reference,
+    "generalPractitioner": tuple[fhir.Reference, ...],
+    "identifier": tuple[fhir.Identifier, ...],
+    **dict.fromkeys(("type", "reasonCode", "reason", "interpretation"), tuple[fhir.Concept, ...]),
+}
+
 Convert = Callable[[Element], Any]
 
 
@@ -92,8 +101,11 @@ def _fields(struct: type) -> dict[str, tuple[str, bool, Convert]]:
     assert isinstance(info, inspect.StructType)
     fields = {}
     for field in info.fields:
-        name, kind = field.encode_name, getattr(field.type, "item_type", field.type)
-        fields[_FHIR + name] = name, kind is not field.type, _converter(name, kind)
+        name, whole = field.encode_name, field.type
+        if isinstance(whole, inspect.RawType) and name in _DEFERRED:
+            whole = inspect.type_info(_DEFERRED[name])
+        kind = getattr(whole, "item_type", whole)
+        fields[_FHIR + name] = name, kind is not whole, _converter(name, kind)
     return fields
 
 

@@ -26,7 +26,7 @@ from fhir_mapping.predictors.conditions import (
 from fhir_mapping.predictors.medicines import medications, statin_history
 from fhir_mapping.predictors.pressure import blood_pressure, out_of_office
 
-RULES_VERSION = "4"  # raise it with any change that can alter a finding or the advice
+RULES_VERSION = "5"  # raise it with any change that can alter a finding or the advice
 
 
 def _declared_in(*modules: ModuleType) -> tuple[Predictor, ...]:

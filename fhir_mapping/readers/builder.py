@@ -20,6 +20,7 @@ from fhir_mapping.readers.encounter import read_encounter
 from fhir_mapping.readers.observation import read_observation
 from fhir_mapping.readers.patient import read_patient
 from fhir_mapping.readers.procedure import read_procedure
+from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import MODIFIED, VOID
 from fhir_mapping.record import Gap, Match, Record
 
@@ -125,6 +126,7 @@ class RecordBuilder:
             reason = "Orders or dispenses are in FHIR R5 form; only R4 and STU3 can be read."
             record.gaps.append(Gap(reason, vocabulary.medicines, "fatal"))
         elif use.status not in prescriptions.NEVER_TAKEN or prescriptions.is_draft(use):
+            read_reasons(use, record, vocabulary)
             if use.basedOn and type(use) is fhir.MedicationRequest and prescriptions.is_issue(use):
                 with suppress(ValueError):
                     record.first_issue = min(record.first_issue, parse_day(use.authoredOn))

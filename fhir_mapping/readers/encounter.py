@@ -1,8 +1,9 @@
-"""Reads an Encounter, to tell which pressures were taken in hospital, and who had hospice care."""
+"""Reads an Encounter, for its reasons, for hospice care, and to tell which pressures were acute."""
 
 from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.readers import hospice
+from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import VOID
 from fhir_mapping.record import Record
 
@@ -14,6 +15,7 @@ def read_encounter(encounter: fhir.Encounter, record: Record, vocabulary: Vocabu
     if is_acute(encounter):
         record.acute_encounters.add(encounter.id)
     hospice.read_visit(encounter, record, vocabulary)
+    read_reasons(encounter, record, vocabulary)
 
 
 def is_acute(encounter: fhir.Encounter) -> bool:

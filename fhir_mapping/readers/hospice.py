@@ -4,10 +4,9 @@ from fhir_mapping.concepts import PALLIATIVE, Vocabulary
 from fhir_mapping.dates import parse_day
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_part
-from fhir_mapping.readers.statuses import VOID
+from fhir_mapping.readers.statuses import NEVER_BEGAN
 from fhir_mapping.record import Entry, Match, Record
 
-_NEVER_BEGAN = VOID | {"planned", "revoked", "on-hold"}
 _ONLY_AN_IDEA = ("proposal", "option")
 
 
@@ -41,7 +40,7 @@ def read_service_request(
 
 
 def _add(resource: fhir.Clinical, matches: tuple[Match, ...], time: str, record: Record) -> None:
-    if resource.status in _NEVER_BEGAN:
+    if resource.status in NEVER_BEGAN:
         return
     for match in matches:
         entry = Entry(type(resource).__name__, resource.id, match, parse_day(time), time)

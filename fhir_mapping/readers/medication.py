@@ -111,11 +111,9 @@ def read_use(
             if use.basedOn:
                 prescription.based_on = use.basedOn[0].reference
             if match.valueset == "erectile_dysfunction_drug":
-                reasons = (vocabulary.meaning(reason) for reason in use.reasonCode)
                 prescription.for_pulmonary_hypertension = any(
-                    match.valueset == "pulmonary_hypertension"
-                    for reason in reasons
-                    for match in (*reason.findings, *reason.suggestions)
+                    reason.valueset == "pulmonary_hypertension"
+                    for reason in vocabulary.said_by(bytes(use.reasonCode))
                 )
             record.prescriptions[match.valueset].append(prescription)
 

@@ -17,6 +17,7 @@ from fhir_mapping.dates import parse_day, parse_last_day
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_concept, decode_part
 from fhir_mapping.fhir.mending import NUMBER, as_number
+from fhir_mapping.fhir.references import References
 from fhir_mapping.readers.statuses import MODIFIED, VOID
 from fhir_mapping.record import Entry, Match, Record
 from valuesets.result_names import names_something_else
@@ -60,6 +61,7 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
         or observation.effectiveInstant
         or observation.effectivePeriod.start
         or observation.effectivePeriod.end
+        or _last_timed(observation.effectiveTiming)
         or observation.issued
     )
     day = parse_day(time)
@@ -79,6 +81,13 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
         _read_findings(observation, meaning, day, time, record, vocabulary)
 
 
+def _last_timed(timing: fhir.Timing | None) -> str:
+    if timing is None:
+        return ""
+    bounds = timing.repeat.boundsPeriod if timing.repeat else fhir.NO_PERIOD
+    return max(timing.event, default=bounds.start or bounds.end)
+
+
 def _is_registered_with_result(observation: fhir.Observation) -> bool:
     """That status means "no result yet", but some sources never move on from it."""
     parts: list[fhir.Observation | fhir.Component] = [observation, *observation.component]
@@ -89,8 +98,12 @@ def _is_registered_with_result(observation: fhir.Observation) -> bool:
 
 def _about_another(observation: fhir.Observation) -> bool:
     """Whether its focus is a fetus, a relative, a device or the like."""
+
+    def whom(reference: fhir.Reference) -> str:
+        return References().id_of(reference.reference, "Patient") or reference.reference
+
     return any(
-        each.reference != observation.subject.reference and "Condition/" not in each.reference
+        whom(each) != whom(observation.subject) and "Condition/" not in each.reference
         for each in observation.focus
     )
 
@@ -100,12 +113,24 @@ def _count(part: fhir.Observation | fhir.Component) -> fhir.Quantity | None:
 
 
 def _other_value(part: fhir.Observation | fhir.Component) -> fhir.Quantity | None:
+    """A result in a form that gives no number must not pass for a test that gave no result."""
+    if part.valueRatio:
+        return _divided(part.valueRatio)
     if not part.valueString:
-        return _count(part)
+        return _IN_WORDS if part.valueRange or part.valueCodeableConcept else _count(part)
     if typed := _TYPED_RESULT.fullmatch(part.valueString.strip()):
         comparator, number, unit = typed.groups("")
         return fhir.Quantity(as_number(number), unit=unit, comparator=comparator)
     return _IN_WORDS
+
+
+def _divided(ratio: fhir.Ratio) -> fhir.Quantity:
+    over, under = ratio.numerator, ratio.denominator
+    if over.value is None or not under.value or under.comparator:
+        return _IN_WORDS
+    units = [each.code or each.unit for each in (over, under)]
+    unit = "1" if units[0] == units[1] else "/".join(units)
+    return fhir.Quantity(over.value / under.value, unit=unit, comparator=over.comparator)
 
 
 def _read_components(
@@ -237,8 +262,8 @@ def _read_pressure(
         match = replace(match, category=circumstance)
     quantity = part.valueQuantity or _other_value(part)
     if match.valueset == "bp_panel":
-        # A panel with no components is a mere heading, unless it holds "140/90" as text.
-        if not (observation.valueString or observation.valueQuantity):
+        # A panel with no components is a mere heading, unless it holds "140/90" in some form.
+        if not quantity or observation.valueCodeableConcept:
             return
         match, quantity = replace(match, valueset="systolic_bp"), _IN_WORDS
     encounter = observation.encounter.reference or observation.context.reference

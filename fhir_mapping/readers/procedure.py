@@ -3,11 +3,13 @@
 from fhir_mapping.concepts import NOTHING, UNREAD_DIAGNOSIS, Vocabulary
 from fhir_mapping.dates import parse_day
 from fhir_mapping.fhir import resources as fhir
+from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import VOID
 from fhir_mapping.record import Entry, Record
 
 
 def read_procedure(procedure: fhir.Procedure, record: Record, vocabulary: Vocabulary) -> None:
+    read_reasons(procedure, record, vocabulary)
     code = bytes(procedure.code)
     meaning, unread = vocabulary.meaning_of(code), vocabulary.unread_procedure(code)
     if (meaning is NOTHING and not unread) or procedure.status in VOID or procedure.notDone:

@@ -9,6 +9,7 @@ from fhir_mapping.fhir.mending import as_code
 VOID = frozenset(
     {"entered-in-error", "cancelled", "refuted", "draft", "registered", "not-done", "preparation"}
 )
+NEVER_BEGAN = VOID | {"planned", "revoked", "on-hold"}
 UNCONFIRMED = ("provisional", "differential", "unconfirmed")
 ACTIVE = ("active", "recurrence", "relapse", "remission")
 VERIFICATIONS = VOID | {*UNCONFIRMED, "confirmed", "unknown"}

@@ -9,6 +9,7 @@ from fhir_mapping.fhir.json import decode_concept
 from fhir_mapping.readers import hospice
 from fhir_mapping.readers import medication as prescriptions
 from fhir_mapping.readers.encounter import is_acute
+from fhir_mapping.readers.reasons import WithReasons, reasons_for
 
 _COMMONEST = 2000  # of each kind are remembered, so that free text cannot fill the memory
 
@@ -38,12 +39,14 @@ class RelevanceFilter:
         else:
             return resources if kind is fhir.Unreadable or kind in fhir.READ.values() else []
         answers = kind is fhir.Observation  # its meaning may lie in a component or in its value
+        has_reasons = issubclass(kind, WithReasons)
         # A later version that says nothing may take the place of one that did.
         return [
             each
             for each, matters in zip(resources, verdicts, strict=True)
             if matters
             or (answers and (each.component or each.valueCodeableConcept))
+            or (has_reasons and reasons_for(each, self.vocabulary))
             or each.modifierExtension
             or (each.meta and each.meta.versionId != "1" and _is_revised(each.meta))
         ]

@@ -25,12 +25,12 @@ _CODED_AS = {
 _WORDED_AS = {
     "coronary_disease": re.compile(
         r"myocard|coronary|\bheart|cardiomyop|angina|dressler|triple bypass|ecg|electrocardiogra"
-        r"|\b(n?stemi|a?mi|acs|ihd|chd|cad|cabg|pci|ptca)\b",
+        r"|\b(n?stemi|a?mi|acs|ihd|chd|cad|cabg|pci|ptca|lad|rca|lcx|circumflex)\b",
         re.IGNORECASE,
     ),
     "cerebrovascular_disease": re.compile(
         r"stroke|cereb|lacunar|brain|amaurosis|transient ischa?emi|(carotid|basilar) artery syn"
-        r"|\b(cva|tia)\b",
+        r"|\b(cva|tia|[amp]ca|pica|thalamic|pontine)\b",
         re.IGNORECASE,
     ),
     "peripheral_disease": re.compile(

@@ -3,8 +3,8 @@
 from datetime import date
 
 from fhir_mapping import units
-from fhir_mapping.dates import months_before
-from fhir_mapping.findings import Clue
+from fhir_mapping.dates import UNDATED, months_before
+from fhir_mapping.findings import Clue, SetAside
 from fhir_mapping.predictors.base import RecordView, rule
 from fhir_mapping.predictors.implied import clues
 from fhir_mapping.predictors.implied.clues import OTHER_INDICATION, OtherUse, coded, found
@@ -12,8 +12,11 @@ from fhir_mapping.predictors.implied.kidney_disease import has_kidney_disease
 from fhir_mapping.predictors.kidney_series import kidney_series
 from fhir_mapping.predictors.latest_reading import usable
 from fhir_mapping.record import Entry
+from fhir_mapping.units import Fault
 
-_DIABETIC_HBA1C = 48  # mmol/mol: the diagnostic threshold, which is also given as 6.5%
+_DIABETIC_HBA1C = 48  # mmol/mol: the diagnostic threshold
+_DIABETIC_PERCENT = 6.5  # the same
+_HIGHEST_PERCENT = 20  # ours: a smaller number is too low for mmol/mol
 _CONFIRMED = 2  # results: without symptoms, a diagnosis needs a repeat
 _OBESE_BMI = 30
 _GESTATION_MONTHS = 12  # ours: a drug that is taken for longer was not for the pregnancy
@@ -62,7 +65,23 @@ def implied_diabetes(record: RecordView) -> Clue | None:
         if drugs:
             signs.append(clues.are_taken(drugs))
         return clues.clue(result, signs, resolved)
+    if result := _high_in_any_unit(record, resolved):
+        sign = f"an HbA1c of {result.day} in an unclear unit may be in the diabetic range"
+        return clues.clue(result, [sign], resolved)
     return clues.drug_clue(clues.unexplained(record, drugs, _OTHER_USES), resolved)
+
+
+def _high_in_any_unit(record: RecordView, resolved: date | None) -> Entry | None:
+    """The latest result, if its unit is missing or unknown and its number is high all the same."""
+    newer: list[SetAside] = []
+    next(usable(record, "hba1c", units.HBA1C, newer), None)
+    for entry, _, fault in newer:
+        is_unclear = fault in (Fault.NO_UNIT, Fault.UNKNOWN_UNIT)
+        if is_unclear and isinstance(entry, Entry) and entry.day > (resolved or UNDATED):
+            number = (entry.quantity and entry.quantity.value) or 0
+            is_high = number >= _DIABETIC_HBA1C or _DIABETIC_PERCENT <= number < _HIGHEST_PERCENT
+            return entry if is_high else None
+    return None
 
 
 def _diabetic_hba1c(record: RecordView, resolved: date | None, treated: bool) -> Entry | None:

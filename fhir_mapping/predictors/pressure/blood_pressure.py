@@ -21,7 +21,12 @@ from fhir_mapping.predictors.base import (
     rule,
 )
 from fhir_mapping.predictors.latest_reading import WINDOW_MONTHS, found_since
-from fhir_mapping.predictors.pressure.pressure_series import Days, Series, pressure_series
+from fhir_mapping.predictors.pressure.pressure_series import (
+    Days,
+    Series,
+    pressure_series,
+    why_not_at_rest,
+)
 from fhir_mapping.record import Entry
 from fhir_mapping.units import Fault
 
@@ -40,9 +45,9 @@ def _is_settled(pressure: Finding, read_since: date) -> bool:
 
 @rule(reads=("systolic_bp", "bp_panel"), steps=(pressure_series,))
 def systolic(record: RecordView) -> Finding:
-    """The lowest clinic reading of the latest day within five years. Targets, standing, lying,
-    inpatient and emergency readings are set aside. A home or ambulatory reading serves only when
-    there is no clinic one."""
+    """The lowest clinic reading of the latest sitting within five years. A sitting is the hour up
+    to a day's last reading. Targets, standing, lying, inpatient and emergency readings are set
+    aside. A home or ambulatory reading serves only when there is no clinic one."""
     series = record.step(pressure_series)
     passed_over = series.elsewhere.values() if series.clinic else ()
     set_aside = [SetAside(each.entry, "a clinic reading is used") for each in passed_over]
@@ -129,7 +134,7 @@ VARIABILITY = Predictor(
 
 @rule(reads=("systolic_bp",), steps=(pressure_series,))
 def home_systolic(record: RecordView) -> Finding:
-    """The lowest home or ambulatory reading of the latest day within five years."""
+    """The lowest home or ambulatory reading of the latest sitting within five years."""
     return _newest(record.step(pressure_series).elsewhere, ())
 
 
@@ -208,7 +213,11 @@ def _taken_with(record: RecordView, systolic: Finding, set_aside_on: set[date]) 
     panel, minute = (partner.id, partner.time) if partner else ("", "")
     candidates, set_aside = [], []
     for entry in record.entries("diastolic_bp"):
-        if entry.day >= since and entry.match.category == setting and not entry.doubt:
+        if entry.day < since:
+            continue
+        if reason := why_not_at_rest(entry):
+            set_aside.append(SetAside(entry, reason))
+        elif entry.match.category == setting:
             try:
                 value = _diastolic_value(entry, systolic, set_aside_on)
             except units.Unusable as error:

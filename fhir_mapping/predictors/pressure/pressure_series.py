@@ -1,15 +1,15 @@
-"""Five years of systolic pressures as each day's lowest reading, with any correction in place."""
+"""Five years of systolic pressures as one reading for each day, with any correction in place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 
 from fhir_mapping import units
-from fhir_mapping.dates import UNDATED, months_before
+from fhir_mapping.dates import UNDATED, earliest_instant, months_before
 from fhir_mapping.findings import Finding, SetAside, unusable
 from fhir_mapping.predictors.base import RecordView, rule
 from fhir_mapping.predictors.latest_reading import UNDATED_READING, WINDOW_MONTHS
@@ -22,6 +22,13 @@ _NOT_AT_REST = {
     "lying": "taken lying down",
     "other": "not a resting reading",
 }
+_PLACES = {
+    "clinic": "clinic",
+    "standing": "standing",
+    "home": "elsewhere",
+    "ambulatory": "elsewhere",
+}
+_SITTING = timedelta(hours=1)  # ours: repeats within it belong to one measurement
 PRESSURE_INPUTS = ("systolic_bp", "diastolic_bp", "home_systolic_bp", "home_diastolic_bp")
 
 
@@ -48,21 +55,20 @@ class Series(NamedTuple):
 
 @rule(reads=("systolic_bp",), checks=("diastolic_bp",), corrected_by=PRESSURE_INPUTS)
 def pressure_series(record: RecordView) -> Series:
-    series = Series({}, {}, {}, [])
-    days_for = {"clinic": series.clinic, "standing": series.standing}
-    days_for |= dict.fromkeys(("home", "ambulatory"), series.elsewhere)
     since = months_before(record.as_of, WINDOW_MONTHS)
     diastolics = _Diastolics(record.entries("diastolic_bp"))
+    set_aside: list[SetAside] = []
     faulty: list[SetAside] = []
+    taken: dict[str, list[Pressure]] = {"clinic": [], "elsewhere": [], "standing": []}
     for entry in record.entries("systolic_bp"):
         if entry.day < since:
             if not entry.dated:
-                series.set_aside.append(SetAside(entry, UNDATED_READING))
+                set_aside.append(SetAside(entry, UNDATED_READING))
             continue
-        if reason := entry.doubt or _NOT_AT_REST.get(entry.match.category):
-            series.set_aside.append(SetAside(entry, reason))
-        days = days_for.get(entry.match.category)
-        if days is None or entry.doubt:
+        if reason := why_not_at_rest(entry):
+            set_aside.append(SetAside(entry, reason))
+        place = _PLACES.get(entry.match.category)
+        if place is None or entry.doubt:
             continue
         try:
             value = units.SYSTOLIC.convert(entry.quantity)
@@ -71,19 +77,50 @@ def pressure_series(record: RecordView) -> Series:
             continue
         if value <= diastolics.highest and diastolics.reach(entry, value):
             faulty.append(unusable(entry, Fault.NOT_ABOVE_DIASTOLIC))
-        elif not (held := days.get(entry.day)) or (value, entry.id) < (held.value, held.entry.id):
-            days[entry.day] = Pressure(value, entry)
+        else:
+            taken[place].append(Pressure(value, entry))
+    series = Series(
+        _by_day(taken["clinic"], _lowest_of_last_sitting),
+        _by_day(taken["elsewhere"], _lowest_of_last_sitting),
+        _by_day(taken["standing"], _lowest),
+        set_aside,
+    )
     for days, upper, lower in (
         (series.scored, "systolic_bp", "diastolic_bp"),
         (series.elsewhere, "home_systolic_bp", "home_diastolic_bp"),
     ):
         systolic, diastolic = record.entered(upper), record.entered(lower)
         if systolic or diastolic:
-            own = [each for each in faulty if days_for[each.event.match.category] is days]
+            place = "clinic" if days is series.clinic else "elsewhere"
+            own = [each for each in faulty if _PLACES[each.event.match.category] == place]
             mended = _correct(days, own, systolic)
             faulty = [each for each in faulty if each.event is not mended]
     series.set_aside.extend(faulty)
     return series
+
+
+def why_not_at_rest(entry: Entry) -> str:
+    """Empty for an ordinary reading, in the clinic or at home."""
+    return entry.doubt or _NOT_AT_REST.get(entry.match.category, "")
+
+
+def _by_day(pressures: list[Pressure], choose: Callable[[list[Pressure]], Pressure]) -> Days:
+    on: dict[date, list[Pressure]] = {}
+    for each in pressures:
+        on.setdefault(each.entry.day, []).append(each)
+    return {day: choose(own) if len(own) > 1 else own[0] for day, own in on.items()}
+
+
+def _lowest(pressures: list[Pressure]) -> Pressure:
+    return min(pressures, key=lambda each: (each.value, each.entry.id))
+
+
+def _lowest_of_last_sitting(pressures: list[Pressure]) -> Pressure:
+    """A normal morning must not hide a severe evening. One with no time may be of any sitting."""
+    untimed = [each for each in pressures if "T" not in each.entry.time]
+    timed = [(earliest_instant(x.entry.time), x) for x in pressures if "T" in x.entry.time]
+    last = max((instant for instant, _ in timed), default=None)
+    return _lowest(untimed + [x for instant, x in timed if last and last - instant <= _SITTING])
 
 
 def _correct(days: Days, faulty: list[SetAside], systolic: Finding | None) -> Event | None:

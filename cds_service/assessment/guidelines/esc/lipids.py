@@ -19,11 +19,11 @@ from cds_service.assessment.guidelines.topics.kidneys import (
 )
 from cds_service.assessment.guidelines.topics.lipids import (
     ENHANCING_DIAGNOSES,
-    FAMILIAL_TOTAL,
     NEEDS_UNTREATED_LIPIDS,
     LipidGuideline,
     Steps,
     current_value,
+    lipid_that_may_be_familial,
     lipids_flatter,
     needing_lipids,
     range_before_treatment,
@@ -202,14 +202,12 @@ def _ldl(case: Case, on_treatment: bool = False) -> _Ldl | None:
 
 def decide(case: Case) -> Recommendation:
     advice = _decide(case)
-    may_be_familial = (case.value("total_cholesterol") or 0) > FAMILIAL_TOTAL or (
-        round(case.value("ldl_cholesterol") or 0, 1) > MARKED_LDL
-    )
-    if not may_be_familial or case.has("familial_hypercholesterolaemia", "pregnancy"):
+    high = lipid_that_may_be_familial(case)
+    if not high or case.has("familial_hypercholesterolaemia", "pregnancy"):
         return advice
     if advice.action in (Action.NONE, Action.LIFESTYLE):
         subject = "Cholesterol" if case.exclusion else "cholesterol"  # else it follows the score
-        return POSSIBLY_FAMILIAL.given(f"{subject} may be familial", inputs=["total_cholesterol"])
+        return POSSIBLY_FAMILIAL.given(f"{subject} may be familial", inputs=[high])
     return with_remarks(advice, POSSIBLY_FAMILIAL.advice)
 
 

@@ -9,11 +9,11 @@ from cds_service.assessment.guidelines.topics.kidneys import (
 )
 from cds_service.assessment.guidelines.topics.lipids import (
     ENHANCING_DIAGNOSES,
-    FAMILIAL_TOTAL,
     NEEDS_UNTREATED_LIPIDS,
     LipidGuideline,
     Steps,
     current_value,
+    lipid_that_may_be_familial,
     lipids_flatter,
     needing_lipids,
     range_before_treatment,
@@ -123,10 +123,10 @@ ABOVE_THRESHOLD = Guidance(
 )
 POSSIBLY_FAMILIAL = Guidance(
     _LIPIDS,
-    "Total cholesterol is over 7.5 mmol/L",
+    "Total cholesterol is over 7.5 mmol/L, or LDL is over 4.9",
     Action.CONFIRM,
     "Exclude secondary causes and assess for familial hypercholesterolaemia.",
-    "NICE CG71 1.1.1",
+    "NICE CG71 1.1.1, 1.1.5",
     verdict=Verdict.UNSETTLED,
 )
 FAMILY_HISTORY_UNREAD = Guidance(
@@ -320,11 +320,11 @@ def _against_the_primary_target(case: Case, finding: str) -> Recommendation:
 
 
 def _if_possibly_familial(case: Case) -> Recommendation | None:
-    if (case.value("total_cholesterol") or 0) <= FAMILIAL_TOTAL:
+    if not (name := lipid_that_may_be_familial(case)):
         return None
-    subject = "Cholesterol" if case.exclusion else "cholesterol"  # else it follows the score
-    finding = f"{subject} {case.shown('total_cholesterol')} may be familial"
-    return POSSIBLY_FAMILIAL.given(finding, inputs=["total_cholesterol", "family_history_chd"])
+    total = "Cholesterol" if case.exclusion else "cholesterol"  # else it follows the score
+    finding = f"{_LIPID_NAMES.get(name, total)} {case.shown(name)} may be familial"
+    return POSSIBLY_FAMILIAL.given(finding, inputs=[name, "family_history_chd"])
 
 
 def _by_the_score(case: Case) -> Recommendation:

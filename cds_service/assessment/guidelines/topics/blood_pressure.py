@@ -12,6 +12,7 @@ from cds_service.assessment.guidelines.topics.pressures import (
     Limits,
     Pressure,
     Pressures,
+    newest_set_aside,
     pressures_of,
 )
 from cds_service.assessment.recommendations import (
@@ -37,6 +38,14 @@ OLD_SEVERE = Guidance(
     "The latest reading was severe, and is over a year old",
     Action.MEASURE,
     "Measure it again within the week.",
+    urgency=Urgency.WEEK,
+)
+SEVERE_BUT_SET_ASIDE = Guidance(
+    _BP,
+    "The newest reading is severe and from the last year, but was taken lying, standing, in "
+    "hospital or in an emergency",
+    Action.MEASURE,
+    "Measure it seated in the clinic within the week.",
     urgency=Urgency.WEEK,
 )
 OLD_READING = Guidance(
@@ -167,7 +176,7 @@ def _if_severe(rules: PressureGuideline, case: Case, pressures: Pressures) -> Re
     reading = _severe_reading(rules, case, pressures, limits, bool(pregnancy))
     words = _as_a_warning(reading) if reading else _severe_limit(case, limits)
     if not words:
-        return None
+        return _if_severe_but_set_aside(rules, case, pressures, limits, pregnancy)
     if reading and not case.is_within(reading.day, _FRESH_MONTHS):
         old = OLD_SEVERE.given(f"Severe blood pressure {words}", tests=[BLOOD_PRESSURE])
         return _if_raised_in_pregnancy(rules, case, pressures) or old
@@ -175,6 +184,20 @@ def _if_severe(rules: PressureGuideline, case: Case, pressures: Pressures) -> Re
         finding = f"Severe blood pressure in {pregnancy}, {words}"
         return rules.if_severe_in_pregnancy.given(finding, inputs=["pregnancy"])
     return rules.if_severe.given(f"Severe blood pressure {words}")
+
+
+def _if_severe_but_set_aside(
+    rules: PressureGuideline, case: Case, pressures: Pressures, limits: Limits, pregnancy: str
+) -> Recommendation | None:
+    """Such a reading is no basis for a score or a drug, but nor is the older, calmer one."""
+    reading = newest_set_aside(case, pressures)
+    if not (reading and reading.reaches(limits) and case.is_within(reading.day, _FRESH_MONTHS)):
+        return None
+    words = f"{_as_a_warning(reading)}, {reading.setting}"
+    if pregnancy:
+        finding = f"Severe blood pressure in {pregnancy}, {words}"
+        return rules.if_severe_in_pregnancy.given(finding, inputs=["pregnancy"])
+    return SEVERE_BUT_SET_ASIDE.given(f"Severe blood pressure {words}", tests=[BLOOD_PRESSURE])
 
 
 def _severe_reading(

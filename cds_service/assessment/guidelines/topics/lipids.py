@@ -29,7 +29,7 @@ _FRESH_MONTHS = 15  # a yearly test, with some slack
 _WEARS_OFF = timedelta(90)  # after the last prescription, supply included
 _RAISED_TRIGLYCERIDES = 4.5  # mmol/L: NG238 1.4.8
 _HIGH_LIPOPROTEIN_A = 125  # nmol/L: ACC/AHA 2026
-FAMILIAL_TOTAL = 7.5  # mmol/L: NICE CG71 1.1.1
+_FAMILIAL_TOTAL, _FAMILIAL_LDL = 7.5, 4.9  # mmol/L: the Simon Broome criteria, in NICE CG71
 
 NEEDS_LIPIDS = Guidance(
     _LIPIDS,
@@ -43,6 +43,14 @@ NEEDS_UNTREATED_LIPIDS = Guidance(
     "A statin has lapsed, and the only lipid results are from during treatment",
     Action.MEASURE,
     "The lipids were measured on a statin, which has since lapsed. Measure them again.",
+    verdict=Verdict.UNSETTLED,
+)
+TREATED_WITHOUT_A_STATIN = Guidance(
+    _LIPIDS,
+    "The risk is below the threshold, but the patient takes a lipid medicine other than a statin",
+    Action.CONFIRM,
+    "The score understates the risk of someone whose lipids are treated. Check why {drugs} was "
+    "started before changing anything.",
     verdict=Verdict.UNSETTLED,
 )
 NO_STEP_LEFT = Guidance(
@@ -61,7 +69,7 @@ class LipidGuideline(msgspec.Struct, frozen=True):
 
     def __call__(self, case: Case) -> Iterator[Recommendation]:
         if case.gets_a_plan:
-            advice = allowing_for_doubt(case, self.decide(case))
+            advice = allowing_for_doubt(case, _unless_treated(case, self.decide(case)))
         else:
             advice = without_a_score(case)
         found = [
@@ -80,6 +88,24 @@ class LipidGuideline(msgspec.Struct, frozen=True):
                 source=f"{self.extremes[found[0][1]][1].source}; {advice.source}",
             )
         yield advice
+
+
+def _unless_treated(case: Case, advice: Recommendation) -> Recommendation:
+    if advice.verdict is not Verdict.BELOW_THRESHOLD or not case.has("other_lipid_drug"):
+        return advice
+    named = [name for name in case.inputs["other_lipid_drug"].counted if name != "unspecified"]
+    drugs = " with ".join(named).replace("_", " ") or "the medicine"
+    return TREATED_WITHOUT_A_STATIN.given(
+        "lipids are already treated", words={"drugs": drugs}, inputs=["other_lipid_drug"]
+    )
+
+
+def lipid_that_may_be_familial(case: Case) -> str | None:
+    """The name of the input that is high enough, if one is."""
+    if (case.value("total_cholesterol") or 0) > _FAMILIAL_TOTAL:
+        return "total_cholesterol"
+    ldl = round(case.value("ldl_cholesterol") or 0, 1)
+    return "ldl_cholesterol" if ldl > _FAMILIAL_LDL else None
 
 
 def with_remarks(advice: Recommendation, *remarks: str) -> Recommendation:

@@ -1,11 +1,15 @@
 """Which pressures a plan rests on."""
 
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
 from cds_service.assessment.guidelines.base import Case
-from fhir_mapping.dates import months_before
-from fhir_mapping.findings import Finding
+from fhir_mapping import units
+from fhir_mapping.dates import UNDATED, months_before
+from fhir_mapping.findings import Finding, recency
+from fhir_mapping.record import Entry
+from fhir_mapping.units import Scale
 
 _AVERAGE_MAY_LAG_MONTHS = 3
 
@@ -82,6 +86,40 @@ def pressures_of(case: Case) -> Pressures:
     standing = _pressure(case, "standing", "standing_systolic_bp")
     is_in_use = standing and case.has("postural_drop") and case.is_within(standing.day, 12)
     return Pressures(clinic, average, at_home, standing if is_in_use else None)
+
+
+def newest_set_aside(case: Case, pressures: Pressures) -> Pressure | None:
+    """The last reading that was set aside for how it was taken, if no other is as new.
+
+    Its setting is the reason. A target is no reading, and one on exercise is meant to be high.
+    """
+    seated = (pressures.clinic, pressures.average, pressures.at_home)
+    since = max((each.day for each in seated if each), default=UNDATED)
+    systolics = _set_aside_since(since, case.inputs["systolic_bp"], units.SYSTOLIC)
+    if not systolics:
+        return None
+    entry, reason, systolic = max(systolics, key=lambda each: recency(each[0]))
+    diastolics = _set_aside_since(since, case.inputs["diastolic_bp"], units.DIASTOLIC)
+    with_it = [
+        value
+        for other, _, value in diastolics
+        if (other.time, other.match.category) == (entry.time, entry.match.category)
+    ]
+    return Pressure(systolic, max(with_it, default=None), entry.day, False, reason, ())
+
+
+def _set_aside_since(day: date, finding: Finding, scale: Scale) -> list[tuple[Entry, str, int]]:
+    found = []
+    for entry, reason, _ in finding.set_aside:
+        if isinstance(entry, Entry) and entry.day > day and _tells_of_the_resting_pressure(entry):
+            with suppress(units.Unusable):
+                found.append((entry, reason, round(scale.convert(entry.quantity))))
+    return found
+
+
+def _tells_of_the_resting_pressure(entry: Entry) -> bool:
+    setting = entry.match.category
+    return setting in ("lying", "standing") or (bool(entry.doubt) and setting == "clinic")
 
 
 def _is_part_of(single: Pressure, average: Pressure) -> bool:
