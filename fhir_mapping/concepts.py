@@ -146,7 +146,7 @@ class Vocabulary:
         return is_coded and not self.index.settles(match.system, match.code)
 
     def _by_name(self, concept: Concept) -> list[Match]:
-        """The measurement, or the question on smoking, that the wording names."""
+        """The measurement, or the question on smoking or pregnancy, that the wording names."""
         is_settled = any(map(self.is_settled_by, concept.coding))
         # Smoking is asked about under more codes than we list, and its answer is a second check.
         if is_settled and not _TOBACCO.search(concept.wording):
@@ -154,7 +154,7 @@ class Vocabulary:
         name = self.index.result_names.identify(concept.wording)
         coding = concept.coding[0] if concept.coding else Coding()
         match = Match(name, "question", coding.system, coding.code, concept.text or coding.display)
-        if name == "smoking":
+        if name == "smoking" or (name == "pregnancy" and not is_settled):
             return [match]
         if not name or is_settled:
             return []

@@ -22,6 +22,14 @@ def parse_day(time: str) -> date:
             raise ValueError("it has a date that is not valid") from None
 
 
+def day_if_valid(time: str) -> date:
+    """For a date that is not worth refusing an entry over."""
+    try:
+        return parse_day(time)
+    except ValueError:
+        return UNDATED
+
+
 def earliest_instant(time: str) -> datetime:
     """With no time zone given, the first moment at which any clock on Earth showed it."""
     try:

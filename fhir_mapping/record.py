@@ -51,6 +51,7 @@ class Entry(Event):
     encounter: str = ""
     doubt: str = ""  # why it must not count
     active: bool = False
+    recorded: date = UNDATED  # when it was written down, unless that is its stated onset
     resolved_on: date | None = None
     end_is_dated: bool = False  # else only today's status says that it ended
     closes_problem: bool = False  # resolved on the problem list, not just closed with its encounter

@@ -45,7 +45,7 @@ class ResultNames:
             if any(pattern.fullmatch(name) for name in names)
         }
         if _URINE.search(wording):
-            found &= {"urine_albumin_ratio"}
+            found &= {"urine_albumin_ratio", "pregnancy"}
         return found.pop() if len(found) == 1 else ""
 
 

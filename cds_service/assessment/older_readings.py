@@ -95,7 +95,7 @@ def _agrees(name: str, finding: Finding, newer: Event) -> bool:
 def _is_unusable(name: str, passed_over: SetAside) -> bool:
     """It holds a result that would have counted. A test that gave no result hides nothing."""
     entry = passed_over.event
-    if not isinstance(entry, Entry):
+    if not isinstance(entry, Entry) or not entry.dated:
         return False
     if name == "smoking":
         return bool(entry.doubt) or entry.match.valueset == "cigarettes_per_day"

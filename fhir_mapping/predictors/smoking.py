@@ -35,8 +35,20 @@ def smoking(record: RecordView) -> Finding:
     if coded.value in CURRENT_SMOKER:
         return coded
     to_confirm = worded(record, "smoking", since=coded.day or UNDATED)
-    to_confirm += _lately_closed(coded, record.as_of)
+    to_confirm += _lately_closed(coded, record.as_of) + _noted_since(record, coded)
     return replace(coded, to_confirm=to_confirm) if to_confirm else coded
+
+
+def _noted_since(record: RecordView, coded: Finding) -> list[SetAside]:
+    """A habit is dated by its start, but one that was written down later may still hold."""
+    return [
+        SetAside(entry, f"it was recorded as current on {entry.recorded}")
+        for entry in record.entries("smoking")
+        if entry.active
+        and (coded.day or UNDATED) < entry.recorded <= record.as_of
+        and entry.match.category in ("current", *CURRENT_SMOKER)
+        and not (entry.doubt or entry.resolved_on)
+    ]
 
 
 def _lately_closed(coded: Finding, as_of: date) -> list[SetAside]:

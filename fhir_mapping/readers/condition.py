@@ -1,7 +1,7 @@
 """Reads a Condition into a Record."""
 
 from fhir_mapping.concepts import NO_CODE, NOTHING, UNREAD_DIAGNOSIS, Vocabulary
-from fhir_mapping.dates import parse_day
+from fhir_mapping.dates import UNDATED, day_if_valid, parse_day
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.readers.statuses import ACTIVE, UNCONFIRMED, VERIFICATIONS, VOID, status_in
 from fhir_mapping.record import Entry, Gap, Record
@@ -18,8 +18,9 @@ def read_condition(condition: fhir.Condition, record: Record, vocabulary: Vocabu
         return
     recorded = condition.recordedDate or condition.assertedDate
     onset = condition.onsetPeriod
-    time = condition.onsetDateTime or onset.start or recorded or onset.end
-    day = parse_day(time)
+    began = condition.onsetDateTime or onset.start
+    time = began or recorded or onset.end
+    day, written = parse_day(time), day_if_valid(recorded)
     kinds = {status_in(bytes(category)) for category in condition.category}
     listed = "problem-list-item" in kinds or "encounter-diagnosis" not in kinds
     # FHIR lets a Condition go without a code. An active problem that has none is still a doubt.
@@ -40,6 +41,7 @@ def read_condition(condition: fhir.Condition, record: Record, vocabulary: Vocabu
         entry = Entry(
             "Condition", condition.id, match, day, time, doubt=doubt, active=state in ACTIVE
         )
+        entry.recorded = UNDATED if began and written == day else written
         if (over and listed) or (ended and match.valueset == "pregnancy"):
             entry.resolved_on = max(day, parse_day(ended or recorded))
             entry.end_is_dated = bool(ended)

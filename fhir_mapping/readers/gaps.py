@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from fhir_mapping.concepts import PRESSURES, UNIDENTIFIED, Vocabulary
-from fhir_mapping.dates import UNDATED, parse_day
+from fhir_mapping.dates import UNDATED, day_if_valid
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import OTHER_VERSIONS
 from fhir_mapping.record import Entry, Gap, Record
@@ -179,9 +178,7 @@ def consequences(
     broken: fhir.Unreadable, searched: str, vocabulary: Vocabulary
 ) -> tuple[Gap, list[Entry]]:
     """The gap that it leaves, and the diagnoses that it names, for the clinician to confirm."""
-    day = UNDATED
-    with suppress(ValueError):
-        day = parse_day(broken.time)
+    day = day_if_valid(broken.time)
     code, valuesets, named = broken.code, vocabulary.could_hold(broken.type or searched), []
     if broken.type == "Medication":
         valuesets = frozenset()  # whatever refers to it is reported as unidentified

@@ -13,7 +13,7 @@ from fhir_mapping.concepts import (
     Vocabulary,
     circumstance_in,
 )
-from fhir_mapping.dates import parse_day, parse_last_day
+from fhir_mapping.dates import day_if_valid, parse_day, parse_last_day
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_concept, decode_part
 from fhir_mapping.fhir.mending import NUMBER, as_number
@@ -43,6 +43,7 @@ _IN_WORDS = fhir.Quantity()  # a result that was given, but not as a number
 _TYPED_RESULT = re.compile(rf"([<>]=?)? ?({NUMBER}) ?((?:%|[a-zµμ])[^ ]{{0,20}})?", re.IGNORECASE)
 # Yes and no in SNOMED CT and in LOINC, which often come without their words.
 _CODED_ANSWERS = {"373066001": "yes", "LA33-6": "yes", "373067005": "no", "LA32-8": "no"}
+_CODED_ANSWERS["10828004"] = "positive"
 _SHORTEST_HABIT = 180  # days: a shorter period may be the visit or stay at which it was noted
 
 
@@ -213,13 +214,15 @@ def _is_smoking(matches: tuple[Match, ...]) -> bool:
     return any(match.valueset == "smoking" for match in matches)
 
 
-def _end_of_habit(observation: fhir.Observation, match: Match) -> date | None:
-    """The end of a period of smoking, which is when the patient stopped."""
+def _read_period(observation: fhir.Observation, entry: Entry) -> None:
+    """A period of smoking ends when they stopped. One with no end held when it was issued."""
     period = observation.effectivePeriod
-    if not period.end or match.valueset != "smoking":
-        return None
-    end = parse_last_day(period.end)
-    return end if (end - parse_day(period.start)).days >= _SHORTEST_HABIT else None
+    if period is fhir.NO_PERIOD or entry.match.valueset != "smoking":
+        return
+    if not period.end:
+        entry.active, entry.recorded = True, day_if_valid(observation.issued)
+    elif ((end := parse_last_day(period.end)) - parse_day(period.start)).days >= _SHORTEST_HABIT:
+        entry.resolved_on = end
 
 
 def _said(observation: fhir.Observation) -> str:
@@ -286,7 +289,7 @@ def _read_findings(
     answered = reply.findings
     if answered and answered[0].valueset == meaning.question and len(answered) == 1:
         entry = Entry("Observation", observation.id, answered[0], day, time)
-        entry.resolved_on = _end_of_habit(observation, entry.match)
+        _read_period(observation, entry)
         record.entries[meaning.question].append(entry)  # by far the commonest case
         return
     said = _said(observation)
@@ -295,6 +298,8 @@ def _read_findings(
             care = _as_asked(observation, PALLIATIVE, "yes")
             record.entries[PALLIATIVE].append(Entry("Observation", observation.id, care, day, time))
         return
+    if meaning.question not in ("", "smoking") and observation.valueBoolean:
+        said = "yes"
     if meaning.question == "smoking" and not answer and said:
         reply = vocabulary.meaning(fhir.Concept(text=said))
     # Some codes are used both as a finding and as a question, and then the answer prevails.
@@ -328,7 +333,7 @@ def _read_findings(
     quantity = observation.valueQuantity or _count(observation)
     for match in accepted or meaning.findings:
         entry = Entry("Observation", observation.id, match, day, time, quantity, doubt=doubt)
-        entry.resolved_on = _end_of_habit(observation, match)
+        _read_period(observation, entry)
         record.entries[match.valueset].append(entry)
     # A disease as the answer to a question that we do not know may be anyone's, or a mere worry.
     hinted = (match for match in reply.suggestions if match.valueset == meaning.question)

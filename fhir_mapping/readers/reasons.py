@@ -4,10 +4,8 @@ It is never counted, since a visit may only have been to rule it out. But if the
 nowhere else, the clinician is asked. Only a code is taken, and only for the weightiest diagnoses.
 """
 
-from contextlib import suppress
-
 from fhir_mapping.concepts import Vocabulary
-from fhir_mapping.dates import UNDATED, parse_day
+from fhir_mapping.dates import day_if_valid
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_part
 from fhir_mapping.readers.medication import currency
@@ -40,9 +38,7 @@ def read_reasons(resource: WithReasons, record: Record, vocabulary: Vocabulary) 
     if not matches or resource.status in NEVER_BEGAN:
         return
     what, time = _described(resource)
-    day = UNDATED
-    with suppress(ValueError):
-        day = parse_day(time)
+    day = day_if_valid(time)
     kind, doubt = type(resource).__name__, f"it is given only as the reason for {what}"
     record.suggestions += [Entry(kind, resource.id, each, day, doubt=doubt) for each in matches]
 

@@ -2,11 +2,13 @@
 
 from cds_service import assess
 from cds_service.demo.resources import Invented, concept
+from tests.fhir_mapping.dialects import as_xml
 from tests.population.folders import assert_same, rows_of, scored, write_ndjson
 from tests.support import TODAY
 
 HOSPICE = concept("snomed 385763009")
 STATIN = concept("text Atorwastatyna")
+ANTACID, INFARCTION = concept("text Omeprazole"), [concept("snomed 22298006")]
 ENTRIES = [
     ("Condition", {"code": concept("urn:clinic 1 Vorhofflimmern")}),
     ("Condition", {"code": concept("text Herzinfarkt")}),
@@ -17,6 +19,9 @@ ENTRIES = [
     ("Encounter", {"hospitalization": {"dischargeDisposition": HOSPICE}}),
     ("ServiceRequest", {"code": HOSPICE}),
     ("Claim", {}),
+    ("Encounter", {"reasonCode": INFARCTION}),
+    ("Procedure", {"code": concept("text Exercise therapy"), "reasonCode": INFARCTION}),
+    ("MedicationRequest", {"medicationCodeableConcept": ANTACID, "reasonCode": INFARCTION}),
     ("MedicationStatement", {"medication": {"concept": concept("text Simvastatin")}}),
     ("Observation", {"code": concept("text BMI"), "valueString": "40", "issued": "2024-01-01"}),
 ]
@@ -44,3 +49,13 @@ def test_english_entries_are_kept_to_outweigh_a_rare_word(tmp_path):
     [expected] = assess(chart.bundle(), as_of=TODAY)
     assert not expected.gaps
     assert_same(rows_of(tmp_path / "out.csv"), [expected])
+
+
+def test_a_practice_is_read_from_xml_too(tmp_path):
+    practice = {"reference": "Organization/riverside"}
+    (source := tmp_path / "in").mkdir()
+    for name, value in (("managingOrganization", practice), ("generalPractitioner", [practice])):
+        chart = Invented(name, "male", 60, TODAY, **{name: value})
+        (source / f"{name}.xml").write_bytes(as_xml(chart.bundle()))
+    scored(source, tmp_path / "out.csv", as_of=TODAY)
+    assert [row["practice"] for row in rows_of(tmp_path / "out.csv")] == ["riverside"] * 2

@@ -105,7 +105,7 @@ def _is_undated(resource: fhir.Resource) -> bool | None:
     """As a search sees it. We may still date it by another field, such as `issued`."""
     if isinstance(resource, fhir.Observation):
         period = resource.effectivePeriod
-        if resource.effectiveInstant or period.start or period.end:
+        if resource.effectiveInstant or resource.effectiveTiming or period.start or period.end:
             return None
     return not _searched_time(resource)
 

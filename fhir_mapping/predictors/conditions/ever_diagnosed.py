@@ -1,5 +1,6 @@
 """The rule for a diagnosis: ever made, unless a later entry cancels one of the few that can end."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from operator import itemgetter
@@ -11,6 +12,7 @@ from fhir_mapping.record import Entry
 
 RESOLVED = "resolved"
 _LIFELONG = ("dialysis", "transplant")
+_COMPLICATION = re.compile(r"\b(with|due to|diabetic)\b", re.IGNORECASE)
 
 
 def ever_diagnosed(valueset: str, can_resolve: bool = False) -> Rule[Finding]:
@@ -46,6 +48,8 @@ def diagnosed(
             _closed_on(entry, record.as_of) or any(_cancels(*each, entry) for each in endings)
         ):
             set_aside.append(SetAside(entry, "it was later marked as resolved"))
+            if reason := _why_it_may_remain(entry, endings, record.as_of):
+                doubtful.append(SetAside(entry, reason))
         else:
             counted.append(entry)
     if counted:
@@ -72,6 +76,19 @@ def _endings(entries: Sequence[Entry], as_of: date) -> list[tuple[Entry, date]]:
     return [
         *{(each.match.category, each.match.code): (each, day) for each, day in endings}.values()
     ]
+
+
+def _why_it_may_remain(entry: Entry, endings: list[tuple[Entry, date]], as_of: date) -> str:
+    """Problem lists are tidied: a duplicate or a complication is closed, and the disease stays."""
+    if entry.active and max(day for _, day in endings) < entry.recorded <= as_of:
+        return f"it was marked as resolved, but recorded as active on {entry.recorded}"
+    is_said_to_be_over = any(ending.match.category == RESOLVED for ending, _ in endings)
+    if entry.match.valueset != "diabetes" or is_said_to_be_over:
+        return ""
+    if entry.match.category == "type1":
+        return "it is marked as resolved, but type 1 diabetes does not resolve"
+    is_a_complication = _COMPLICATION.search(entry.match.term)
+    return "only its complication may have resolved" if is_a_complication else ""
 
 
 def _closed_on(entry: Entry, as_of: date) -> date | None:

@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from fhir_mapping.dates import months_before
-from fhir_mapping.findings import NO, Finding, recency
+from fhir_mapping.findings import NO, Finding
 from fhir_mapping.predictors.base import (
     LIPID_GUIDELINE,
     SOCIAL,
@@ -16,12 +15,10 @@ from fhir_mapping.predictors.conditions.ever_diagnosed import (
     diagnosed,
     diagnosis,
     ever_diagnosed,
-    worded,
 )
+from fhir_mapping.predictors.conditions.pregnancy import pregnancy
 from fhir_mapping.predictors.implied.clues import questioned
 from fhir_mapping.predictors.implied.heart_disease import implied_cardiovascular_disease
-
-_PREGNANCY_MONTHS = 10
 
 PRIOR_CVD = Predictor(
     "prior_cvd",
@@ -60,29 +57,6 @@ PALLIATIVE_CARE = Predictor(
     source=LIPID_GUIDELINE,
     reason="Prevention does not apply, so no card is shown.",
 )
-
-
-@rule(reads=("pregnancy",), uses=("sex",), if_nothing=NO)
-def pregnancy(record: RecordView) -> Finding:
-    """An entry in the last ten months that shows a pregnancy, and none since that ends it."""
-    if record.finding("sex").value == "male":
-        return NO
-    entries = record.entries("pregnancy")
-    since = months_before(record.as_of, _PREGNANCY_MONTHS)
-    ended = max((e.day for e in entries if e.match.category == "ended"), default=None)
-    current = [
-        entry
-        for entry in entries
-        if entry.match.category == "pregnant"
-        and (entry.day >= since or (entry.active and not entry.dated))
-        and not (entry.resolved_on and entry.resolved_on <= record.as_of)
-        and not (ended and entry.dated and entry.day <= ended)
-    ]
-    if current:
-        return Finding(True, "recorded", current, max(current, key=recency).dated)
-    return replace(NO, to_confirm=worded(record, "pregnancy", max(since, ended or since)))
-
-
 PREGNANCY = Predictor(
     "pregnancy",
     "Pregnancy",
