@@ -48,7 +48,9 @@ class Entry(Event):
 
     time: str = ""
     quantity: Quantity | None = None
+    revision: int = 0  # of results for one moment, the highest supersedes the others
     encounter: str = ""
+    arm: str = ""
     doubt: str = ""  # why it must not count
     active: bool = False
     recorded: date = UNDATED  # when it was written down, unless that is its stated onset

@@ -86,6 +86,7 @@ class Scale(msgspec.Struct, frozen=True):
     cut_off: float | None = None  # a result such as ">90" serves if it lies to one side of this
     normal_below: float = 0  # a limit such as "<30" that laboratories use for a normal result
     counts: bool = False  # then an annotation says what is counted, as in {pack}/d
+    low_is_worse: bool = False
     decimals: int = 1
     conventional: tuple[str, int] | None = None  # the unit and decimals where SI is not used
 
@@ -157,7 +158,7 @@ SYSTOLIC = Scale("mmHg", (40, 300), _PRESSURE, decimals=0)
 DIASTOLIC = Scale("mmHg", (20, 200), _PRESSURE, decimals=0)
 VARIABILITY = Scale("mmHg", (0, 150), _PRESSURE)
 TOTAL_CHOLESTEROL = _lipid((0.5, 40))
-HDL = _lipid((0.1, 6))
+HDL = msgspec.structs.replace(_lipid((0.1, 6)), low_is_worse=True)
 CHOLESTEROL = _lipid((0, 40))  # any other fraction
 TRIGLYCERIDES = _lipid((0.05, 150), TRIGLYCERIDES_MG_DL)
 RATIO = Scale(
@@ -178,6 +179,7 @@ EGFR = Scale(
     (1, 250),
     _same(1, "", "1", "ml/min", "ml/min/1.73m2", "ml/min/1.73", "ml/min/1.73sqm", "ml/min/1.73.m2"),
     cut_off=60,
+    low_is_worse=True,
     decimals=0,
 )
 ALBUMIN_RATIO = Scale(
@@ -197,7 +199,7 @@ HBA1C = Scale(
     decimals=0,
     conventional=("%", 1),
 )
-EJECTION_FRACTION = Scale("%", (3, 95), {"%": 1}, cut_off=35, decimals=0)
+EJECTION_FRACTION = Scale("%", (3, 95), {"%": 1}, cut_off=35, low_is_worse=True, decimals=0)
 BMI = Scale("kg/m²", (9, 110), _same(1, "kg/m2", "", "1"))
 WEIGHT = Scale(
     "kg",

@@ -185,6 +185,7 @@ class Backbone(Element, frozen=True):
 
 class Component(Backbone, frozen=True):
     code: Deferred = NOT_SENT
+    valueBoolean: bool | None = None
     valueString: str = ""
     valueQuantity: Quantity | None = None
     valueInteger: Integer | None = None
@@ -215,6 +216,7 @@ class Observation(Clinical):
     component: tuple[Component, ...] = ()
     encounter: Reference = NO_REFERENCE
     context: Reference = NO_REFERENCE  # STU3
+    bodySite: Deferred = NOT_SENT
     comment: str = ""  # STU3
     focus: tuple[Reference, ...] = ()
     category: Deferred = NOT_SENT  # only to see whether a server obeyed a search

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -73,9 +74,14 @@ def as_finding(reading: Reading | None, set_aside: Sequence[SetAside] = ()) -> F
     return assumed_if_read_so(finding) if entry.match.assumed else finding
 
 
-def _preference(entry: Entry) -> tuple[object, ...]:
-    """Of one day's readings, one that needs no assumption comes before a later one that does."""
-    return not entry.match.assumed, recency(entry)
+def _preference(scale: Scale, entry: Entry) -> tuple[object, ...]:
+    """Of one day's readings, one that needs no assumption comes before a later one that does.
+
+    Of one moment's, a correction comes first, and then the less reassuring.
+    """
+    _, instant, value, *others = recency(entry)
+    worse = -value if scale.low_is_worse else value
+    return not entry.match.assumed, instant, entry.revision, worse, *others
 
 
 def usable(
@@ -93,7 +99,7 @@ def usable(
         if day >= since:
             of_day = list(group)
             if len(of_day) > 1:  # sorting even one would parse its time
-                of_day.sort(key=_preference, reverse=True)
+                of_day.sort(key=partial(_preference, scale), reverse=True)
             for entry in of_day:
                 try:
                     yield entry, scale.convert(entry.quantity)

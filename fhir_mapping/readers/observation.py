@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -34,6 +35,7 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _YES = re.compile(r"\b(yes|present|positive|true|confirmed)\b")
+_IN_A_FORM = "it is only a yes in a form"
 _NOT_UNDERSTOOD = "its answer is not understood"
 # HL7's ObservationInterpretation: negative, not detected, non-reactive.
 _NEGATIVE = {"neg", "nd", "nr"}
@@ -44,6 +46,10 @@ _TYPED_RESULT = re.compile(rf"([<>]=?)? ?({NUMBER}) ?((?:%|[a-zµμ])[^ ]{{0,20}
 # Yes and no in SNOMED CT and in LOINC, which often come without their words.
 _CODED_ANSWERS = {"373066001": "yes", "LA33-6": "yes", "373067005": "no", "LA32-8": "no"}
 _CODED_ANSWERS["10828004"] = "positive"
+_REVISIONS = {"registered": -1, "preliminary": -1, "amended": 1, "corrected": 1}
+_ARMS = {"368208006": "left", "368209003": "right"}  # SNOMED CT's upper arms
+_SIDE = re.compile(r"\b(left|right)\b")
+_LEG = re.compile(r"\b(leg|thigh|calf|ankle|toe|lower (limb|extremity))\b")
 _SHORTEST_HABIT = 180  # days: a shorter period may be the visit or stay at which it was noted
 
 
@@ -71,7 +77,8 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
     for match in meaning.measures:
         if match.valueset not in PRESSURES:
             quantity = observation.valueQuantity or _other_value(observation)
-            entry = Entry("Observation", observation.id, match, day, time, quantity)
+            revision = _REVISIONS.get(observation.status, 0)
+            entry = Entry("Observation", observation.id, match, day, time, quantity, revision)
             record.entries[match.valueset].append(entry)
         elif not observation.component or (
             observation.valueQuantity and match.valueset != "bp_panel"
@@ -153,13 +160,20 @@ def _read_components(
             meaning = _as_part_of(panel, component, vocabulary)
         if meaning.says_more or component.valueCodeableConcept:
             _read_smoking_part(observation, panel, component, day, time, record, vocabulary)
+        if meaning.findings and _says_yes(component) and not _asks_about_another(observation):
+            record.suggestions += [
+                Entry("Observation", observation.id, match, day, doubt=_IN_A_FORM)
+                for match in meaning.findings
+                if match.valueset != "smoking" and match.category not in ("resolved", "ended")
+            ]
         for match in meaning.measures:
             if match.valueset in PRESSURES:
                 taken = meaning.circumstance or circumstance
                 _read_pressure(observation, component, match, taken, day, time, record)
             else:
                 quantity = component.valueQuantity or _other_value(component)
-                entry = Entry("Observation", observation.id, match, day, time, quantity)
+                revision = _REVISIONS.get(observation.status, 0)
+                entry = Entry("Observation", observation.id, match, day, time, quantity, revision)
                 record.entries[match.valueset].append(entry)
 
 
@@ -225,10 +239,10 @@ def _read_period(observation: fhir.Observation, entry: Entry) -> None:
         entry.resolved_on = end
 
 
-def _said(observation: fhir.Observation) -> str:
-    answer = observation.valueCodeableConcept
+def _said(part: fhir.Observation | fhir.Component) -> str:
+    answer = part.valueCodeableConcept
     if not answer:
-        return observation.valueString.lower()
+        return part.valueString.lower()
     coded = (_CODED_ANSWERS[each.code] for each in answer.coding if each.code in _CODED_ANSWERS)
     return answer.wording.lower() or next(coded, "")
 
@@ -261,8 +275,9 @@ def _read_pressure(
     time: str,
     record: Record,
 ) -> None:
-    if circumstance:
-        match = replace(match, category=circumstance)
+    limb = "" if observation.bodySite is fhir.NOT_SENT else _limb(bytes(observation.bodySite))
+    if circumstance or limb == "leg":
+        match = replace(match, category="other" if limb == "leg" else circumstance)
     quantity = part.valueQuantity or _other_value(part)
     if match.valueset == "bp_panel":
         # A panel with no components is a mere heading, unless it holds "140/90" in some form.
@@ -270,9 +285,21 @@ def _read_pressure(
             return
         match, quantity = replace(match, valueset="systolic_bp"), _IN_WORDS
     encounter = observation.encounter.reference or observation.context.reference
+    revision = _REVISIONS.get(observation.status, 0)
     record.entries[match.valueset].append(
-        Entry("Observation", observation.id, match, day, time, quantity, encounter)
+        Entry("Observation", observation.id, match, day, time, quantity, revision, encounter, limb)
     )
+
+
+@lru_cache(maxsize=256)
+def _limb(site: bytes) -> str:
+    """The side of an arm, or "leg", or else nothing."""
+    concept = decode_part(site, fhir.Concept) or fhir.NO_CONCEPT
+    if _LEG.search(wording := concept.wording.lower()):
+        return "leg"
+    sides = {_ARMS[each.code] for each in concept.coding if each.code in _ARMS}
+    sides.update(_SIDE.findall(wording))
+    return sides.pop() if len(sides) == 1 else ""
 
 
 def _read_findings(
@@ -336,12 +363,14 @@ def _read_findings(
         _read_period(observation, entry)
         record.entries[match.valueset].append(entry)
     # A disease as the answer to a question that we do not know may be anyone's, or a mere worry.
-    hinted = (match for match in reply.suggestions if match.valueset == meaning.question)
+    hinted = [match for match in reply.suggestions if match.valueset == meaning.question]
+    if reply.suggestions and not meaning.question and not _asks_about_another(observation):
+        hinted = [*reply.suggestions]
     unsure = () if accepted else (*answered, *hinted)
     if meaning.question == "smoking" and not accepted and _says_yes(observation):
         unsure = (_as_asked(observation, "smoking", "suggested"),)
-    elif not (answer or quantity or observation.component or (meaning.question and said)):
-        unsure = meaning.suggestions
+    elif not (quantity or observation.component or (meaning.question and (answer or said))):
+        unsure = unsure if accepted else (*unsure, *meaning.suggestions)
     record.suggestions += [Entry("Observation", observation.id, match, day) for match in unsure]
 
 
@@ -350,12 +379,16 @@ def _says_they_smoke(observation: fhir.Observation, answered: tuple[Match, ...])
     levels = {match.category for match in answered if match.valueset == "smoking"}
     if not levels - {"non", "former"}:
         return False
-    return not names_something_else(decode_concept(bytes(observation.code)).wording)
+    return not _asks_about_another(observation)
 
 
-def _says_yes(observation: fhir.Observation) -> bool:
-    said = _said(observation)
-    return bool(observation.valueBoolean or (_YES.search(said) and not _NO.search(said)))
+def _asks_about_another(observation: fhir.Observation) -> bool:
+    return names_something_else(decode_concept(bytes(observation.code)).wording)
+
+
+def _says_yes(part: fhir.Observation | fhir.Component) -> bool:
+    said = _said(part)
+    return bool(part.valueBoolean or (_YES.search(said) and not _NO.search(said)))
 
 
 def _as_asked(observation: fhir.Observation, valueset: str, category: str) -> Match:

@@ -121,6 +121,54 @@ def test_a_day_is_stood_for_by_the_lowest_reading_of_its_last_hour(readings, use
     assert (inputs["systolic_bp"].value, inputs["diastolic_bp"].value) == (used, used - 60)
 
 
+def site(words):
+    return {"bodySite": concept(words)}
+
+
+LEFT, RIGHT = site("snomed 368208006"), site("text Right arm")
+
+
+@pytest.mark.parametrize(
+    ("readings", "used"),
+    [
+        ([(126, LEFT), (186, RIGHT), (180, RIGHT)], 180),
+        ([(126, LEFT), (141, RIGHT)], 126),
+        ([(126, LEFT), (142, RIGHT)], 142),
+        ([(126, LEFT), (186, {})], 126),
+        ([(150, LEFT), (110, site("text Left ankle"))], 150),
+        ([(106, {}), (196, {"status": "corrected"})], 196),
+        ([(106, {"status": "preliminary"}), (150, {})], 150),
+    ],
+)
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_correction_and_a_clearly_higher_arm_outweigh_a_lower_reading(readings, used, order):
+    chart = healthy()
+    for systolic, fields in order(readings):
+        chart.pressure(systolic, systolic - 60, 3, **fields)
+    inputs = assessed(chart).inputs
+    assert (inputs["systolic_bp"].value, inputs["diastolic_bp"].value) == (used, used - 60)
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "unit", "results", "used"),
+    [
+        ("egfr", "98979-8", "mL/min", {82: "preliminary", 12: "final"}, 12),
+        ("egfr", "98979-8", "mL/min", {12: "final", 82: "corrected"}, 82),
+        ("egfr", "98979-8", "mL/min", {53: "final", 62: "final"}, 53),
+        ("hdl_cholesterol", "2085-9", "mmol/L", {1: "final", 2: "final"}, 1),
+        ("total_cholesterol", "2093-3", "mmol/L", {5: "final", 7: "final"}, 7),
+        ("total_cholesterol", "2093-3", "mmol/L", {5: "amended", 7: "final"}, 5),
+    ],
+)
+def test_of_one_moments_results_a_correction_counts_or_else_the_worse(
+    name, code, unit, results, used
+):
+    chart = healthy()
+    for value, status in results.items():
+        chart.reading(f"loinc {code}", value, unit, 3, status=status)
+    assert assessed(chart).inputs[name].value == used
+
+
 def test_a_pressure_with_no_date_is_mentioned_if_it_differs():
     chart = healthy()
     chart.pressure(118, 70, effectiveDateTime=None)
@@ -258,7 +306,8 @@ def test_shorthand_is_asked_about(words, name):
     [
         ("icd10cm E10.10", "type1_diabetes"),
         ("icd10cm E10.9", "type1_diabetes"),
-        ("icd10cm E11.621 Type 2 diabetes mellitus with foot ulcer", "type2_diabetes"),
+        ("icd10cm E11.621", "type2_diabetes"),
+        ("icd10 G63.2", "type2_diabetes"),
         ("icd10cm E11.9 Type 2 diabetes mellitus without complications", None),
     ],
 )
@@ -293,6 +342,29 @@ def test_a_habit_that_began_long_ago_may_be_newer_than_a_denial(recorded, asked)
 
 def answer(words):
     return {"valueCodeableConcept": {"text": words}}
+
+
+def ticked(value):
+    return {"component": [{"code": concept(INFARCT), "valueBoolean": value}]}
+
+
+@pytest.mark.parametrize(
+    ("question", "value", "asked"),
+    [
+        ("History of myocardial infarction", answer("Yes"), ["prior_cvd"]),
+        ("History of myocardial infarction", answer("No"), []),
+        ("Past medical history", answer("Myocardial infarction"), ["prior_cvd"]),
+        ("Illness of partner", answer("Myocardial infarction"), []),
+        ("Medical history", ticked(True), ["prior_cvd"]),
+        ("Medical history", ticked(False), []),
+        ("Illness of partner", ticked(True), []),
+        ("CKD stage", answer("G4"), ["chronic_kidney_disease"]),
+    ],
+)
+def test_a_disease_that_is_an_answer_in_a_form_is_asked_about(question, value, asked):
+    chart = healthy()
+    chart.finding(f"text {question}", **value)
+    assert asked_about(chart) == asked
 
 
 def pregnancy_in(chart):

@@ -13,6 +13,7 @@ from fhir_mapping.record import Entry
 RESOLVED = "resolved"
 _LIFELONG = ("dialysis", "transplant")
 _COMPLICATION = re.compile(r"\b(with|due to|diabetic)\b", re.IGNORECASE)
+_ITS_ICD_10 = re.compile(r"E(0[89]|1[0-4])\.?[0-8]")  # only .9 is without complications
 
 
 def ever_diagnosed(valueset: str, can_resolve: bool = False) -> Rule[Finding]:
@@ -87,7 +88,9 @@ def _why_it_may_remain(entry: Entry, endings: list[tuple[Entry, date]], as_of: d
         return ""
     if entry.match.category == "type1":
         return "it is marked as resolved, but type 1 diabetes does not resolve"
-    is_a_complication = _COMPLICATION.search(entry.match.term)
+    is_a_complication = _COMPLICATION.search(entry.match.term) or _ITS_ICD_10.match(
+        entry.match.code
+    )
     return "only its complication may have resolved" if is_a_complication else ""
 
 

@@ -46,8 +46,9 @@ def _is_settled(pressure: Finding, read_since: date) -> bool:
 @rule(reads=("systolic_bp", "bp_panel"), steps=(pressure_series,))
 def systolic(record: RecordView) -> Finding:
     """The lowest clinic reading of the latest sitting within five years. A sitting is the hour up
-    to a day's last reading. Targets, standing, lying, inpatient and emergency readings are set
-    aside. A home or ambulatory reading serves only when there is no clinic one."""
+    to a day's last reading, and if the arms differ by over 15 mmHg the higher one counts. Targets,
+    and standing, lying, leg, inpatient and emergency readings, are set aside. A home or
+    ambulatory reading serves only when there is no clinic one."""
     series = record.step(pressure_series)
     passed_over = series.elsewhere.values() if series.clinic else ()
     set_aside = [SetAside(each.entry, "a clinic reading is used") for each in passed_over]

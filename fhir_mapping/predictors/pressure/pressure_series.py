@@ -20,7 +20,7 @@ _NOT_AT_REST = {
     "target": "it is a target, not a reading",
     "standing": "taken standing",
     "lying": "taken lying down",
-    "other": "not a resting reading",
+    "other": "not a resting reading from the arm",
 }
 _PLACES = {
     "clinic": "clinic",
@@ -29,6 +29,7 @@ _PLACES = {
     "ambulatory": "elsewhere",
 }
 _SITTING = timedelta(hours=1)  # ours: repeats within it belong to one measurement
+_BETWEEN_ARMS = 15  # mmHg: NICE NG136 1.2.1
 PRESSURE_INPUTS = ("systolic_bp", "diastolic_bp", "home_systolic_bp", "home_diastolic_bp")
 
 
@@ -80,8 +81,8 @@ def pressure_series(record: RecordView) -> Series:
         else:
             taken[place].append(Pressure(value, entry))
     series = Series(
-        _by_day(taken["clinic"], _lowest_of_last_sitting),
-        _by_day(taken["elsewhere"], _lowest_of_last_sitting),
+        _by_day(taken["clinic"], _of_the_last_sitting),
+        _by_day(taken["elsewhere"], _of_the_last_sitting),
         _by_day(taken["standing"], _lowest),
         set_aside,
     )
@@ -115,12 +116,32 @@ def _lowest(pressures: list[Pressure]) -> Pressure:
     return min(pressures, key=lambda each: (each.value, each.entry.id))
 
 
-def _lowest_of_last_sitting(pressures: list[Pressure]) -> Pressure:
+def _of_the_last_sitting(pressures: list[Pressure]) -> Pressure:
+    """The lowest, but in the higher arm where the two differ."""
+    sitting = _last_sitting(_without_superseded(pressures))
+    by_arm = [
+        _lowest(own)
+        for side in ("left", "right")
+        if (own := [each for each in sitting if each.entry.arm == side])
+    ]
+    if by_arm[1:] and abs(by_arm[0].value - by_arm[1].value) > _BETWEEN_ARMS:
+        return max(by_arm, key=lambda each: each.value)
+    return _lowest(sitting)
+
+
+def _without_superseded(pressures: list[Pressure]) -> list[Pressure]:
+    latest: dict[tuple[str, str], int] = {}
+    for each in sorted(pressures, key=lambda each: each.entry.revision):
+        latest[each.entry.time, each.entry.arm] = each.entry.revision
+    return [x for x in pressures if x.entry.revision == latest[x.entry.time, x.entry.arm]]
+
+
+def _last_sitting(pressures: list[Pressure]) -> list[Pressure]:
     """A normal morning must not hide a severe evening. One with no time may be of any sitting."""
     untimed = [each for each in pressures if "T" not in each.entry.time]
     timed = [(earliest_instant(x.entry.time), x) for x in pressures if "T" in x.entry.time]
     last = max((instant for instant, _ in timed), default=None)
-    return _lowest(untimed + [x for instant, x in timed if last and last - instant <= _SITTING])
+    return untimed + [each for instant, each in timed if last and last - instant <= _SITTING]
 
 
 def _correct(days: Days, faulty: list[SetAside], systolic: Finding | None) -> Event | None:
