@@ -3,17 +3,14 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 COMPILE := $(BIN)/python -m compileall -q user_input valuesets fhir_mapping cvd_models cvd_studies cds_service
 
-.PHONY: demo test test-slow lint peers benchmark mutate docs pins
+.PHONY: demo test lint peers benchmark mutate docs pins
 
 demo: .venv/.installed
 	$(BIN)/heartcards demo
 
 # The workers fill the cores, so threads within them would only get in each other's way.
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 -m 'not slow'
-
-test-slow: .venv/.installed-dev
-	FULL_TEST_RUN=1 $(BIN)/pytest --numprocesses 2 -m slow
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

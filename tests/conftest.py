@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from flask import Flask
 from hypothesis import settings
+from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import sync_playwright
 
 from scripts.processes import free_port
@@ -24,12 +27,32 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import stays to the end, so the garbage collector need not walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(50_000)  # as `heartcards` does
+        gc.enable()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("HEARTCARDS_")]:
             patch.delenv(name)
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _compile_each_template_once(tmp_path_factory):
+    cache = FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(Flask.jinja_options, "bytecode_cache", cache)
         yield
 
 
@@ -85,7 +108,9 @@ def demo(tmp_path):
 @pytest.fixture(scope="module")
 def browser():
     """Not for the session: while Playwright runs, no other event loop can."""
-    chromium = need(os.environ.get("CHROMIUM") or shutil.which("chromium"), "Chromium")
+    # The headless shell is the same engine without the browser's own windows, which cost CPU.
+    installed = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    chromium = need(os.environ.get("CHROMIUM") or installed, "Chromium")
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     flags += ["--test-third-party-cookie-phaseout", "--disable-gpu"]
     with sync_playwright() as playwright:

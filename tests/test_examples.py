@@ -95,12 +95,7 @@ def own_service():
         yield stack
 
 
-def marked(page):
-    fits_models = Path(page).stem in ("cohorts", "local-models", "trials")
-    return pytest.param(page, marks=[pytest.mark.slow] * fits_models)
-
-
-@pytest.mark.parametrize("page", [*map(marked, BLOCKS)])
+@pytest.mark.parametrize("page", BLOCKS)
 def test_the_examples_run(page, stand_ins, own_service, tmp_path):
     write_inputs(tmp_path)
     path = f"{Path(HEARTCARDS).parent}{os.pathsep}{os.environ['PATH']}"

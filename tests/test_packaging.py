@@ -15,36 +15,39 @@ from tests.harness.service import HOOK, hook_request, typical
 from tests.support import TODAY, assessed, need
 
 
-@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_an_installed_copy_runs_the_demo_and_assess(origin, tmp_path):
+def python(*arguments):
+    subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True)
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """Empty at first. Both origins use it, so that the dependencies are installed once."""
     need(os.environ.get("FULL_TEST_RUN"), "FULL_TEST_RUN=1, as it downloads packages")
+    python("venv", "--without-pip", folder := tmp_path_factory.mktemp("environment"))
+    return folder
 
-    def run(*command):
-        return subprocess.check_output([*map(str, command)], cwd=tmp_path)
 
+@pytest.fixture(params=["wheel", "git"])
+def installed(request, environment, tmp_path):
+    """The command of an installed copy."""
     target = f"git+{ROOT.as_uri()}"
-    if origin == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+    if request.param == "wheel":
+        python("build", "--outdir", tmp_path, ROOT)
         [target] = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", "--without-pip", "env")
-    pins = ("--constraint", ROOT / "constraints.txt")
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        "env",
-        "install",
-        "-q",
-        "--no-compile",
-        *pins,
-        target,
-    )
+    pip = ("pip", "--python", environment, "--quiet")
+    python(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", target)
+    yield environment / "bin/heartcards"
+    python(*pip, "uninstall", "--yes", "heartcards")
+
+
+@pytest.mark.xdist_group("installed")
+def test_an_installed_copy_runs_the_demo_and_assess(installed, tmp_path):
     (tmp_path / "record.json").write_text(json.dumps(typical().bundle()))
-    printed = run("env/bin/heartcards", "assess", "record.json", "--json", "--as-of", TODAY)
+    command = [installed, "assess", "record.json", "--json", "--as-of", str(TODAY)]
+    printed = subprocess.check_output(command, cwd=tmp_path)
     assert json.loads(printed)["risk"]["percent"] == assessed(typical()).risk.percent
     port = free_port()
-    with running([tmp_path / "env/bin/heartcards", "demo", "--port", port], port, cwd=tmp_path):
+    with running([installed, "demo", "--port", port], port, cwd=tmp_path):
         base = f"http://127.0.0.1:{port}"
         assert requests.get(f"{base}/demo/ehr.js").ok
         assert (
@@ -57,10 +60,10 @@ def test_an_installed_copy_runs_the_demo_and_assess(origin, tmp_path):
         )
 
 
-@pytest.mark.slow
-def test_the_dockerfiles_steps_give_a_service_that_passes_its_health_check(tmp_path):
+def test_the_dockerfiles_steps_give_a_service_that_passes_its_health_check(tmp_path, monkeypatch):
     """A replay with no container engine: the same files, commands and variables, in a folder."""
     need(os.environ.get("FULL_TEST_RUN"), "FULL_TEST_RUN=1, as it downloads packages")
+    monkeypatch.setenv("PIP_COMPILE", "0")  # most of the modules are never imported
     port = free_port()
     text = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("0.0.0.0", "127.0.0.1")
     for inside in ("/opt/heartcards", "/state"):

@@ -9,17 +9,16 @@ from cds_service import BadInput
 from cds_service.ehr.patients import name_of
 from fhir_mapping.fhir.json import decode
 from scripts.processes import HEARTCARDS, free_port, running
-from tests.cli.test_command_line import heartcards
+from tests.harness.commands import heartcards
 from tests.harness.service import Service, typical
 
 
-def test_a_template_can_be_replaced_and_printed():
+def test_a_template_can_be_replaced_and_printed(monkeypatch):
     template = "Condition?subject=Patient/{{context.patientId}}"
     assert Service(templates={"conditions": template}).templates["conditions"] == template
-    printed = heartcards(
-        "templates", "--json", HEARTCARDS_TEMPLATES=json.dumps({"conditions": template})
-    )
-    assert json.loads(printed.stdout) == Service().templates | {"conditions": template}
+    expected = Service().templates | {"conditions": template}
+    monkeypatch.setenv("HEARTCARDS_TEMPLATES", json.dumps({"conditions": template}))
+    assert json.loads(heartcards("templates", "--json").stdout) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The stand-ins for blanks, against NHANES cycles that they were not fitted to."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,21 +129,30 @@ def test_the_evaluation_counts_what_it_says():
     assert (figures.reassured, figures.wrongly_reassured) == (5, 2)  # 9.96 shows as 10.0
 
 
-@pytest.fixture(scope="module")
+@cache
 def held_out():
-    return blanks.held_out(shared("records/nhanes"))
+    people = blanks.held_out(shared("records/nhanes"))
+    return people, blanks.by_the_service(people)
 
 
-def test_blank_pressure_and_lipids_leave_little_bias_from_60(held_out):
-    # Over all of them. From 70 alone, the risk is overstated by more than this.
-    assert (
-        abs(blanks.evaluate(blanks.by_the_service, held_out, (PRESSURE, RATIO)).older_bias) < 0.75
+@cache
+def figures_without(names):
+    people, truths = held_out()
+    return blanks.evaluate(
+        lambda some: truths if some is people else blanks.by_the_service(some), people, names
     )
 
 
+@pytest.mark.xdist_group("blanks")
+def test_blank_pressure_and_lipids_leave_little_bias_from_60():
+    # Over all of them. From 70 alone, the risk is overstated by more than this.
+    assert abs(figures_without((PRESSURE, RATIO)).older_bias) < 0.75
+
+
 @pytest.mark.parametrize("case", ["Pressure and lipids", "BMI", "All three and smoking"])
-def test_the_range_holds_and_seldom_reassures_wrongly(held_out, case):
-    figures = blanks.evaluate(blanks.by_the_service, held_out, blanks.CASES[case])
+@pytest.mark.xdist_group("blanks")
+def test_the_range_holds_and_seldom_reassures_wrongly(case):
+    figures = figures_without(blanks.CASES[case])
     # Risk is least between BMI's limits, so with no other blank there are many tiny misses.
     assert min(figures.nearly_held if case == "BMI" else figures.held) > 87
     assert figures.wrongly_reassured < figures.reassured / 200

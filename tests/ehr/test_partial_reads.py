@@ -2,7 +2,6 @@
 
 import json
 import logging
-import subprocess
 from html import unescape
 
 import pytest
@@ -13,8 +12,8 @@ from cds_service.demo.app import create_imitation
 from cds_service.demo.resources import hl7, uk_ethnicity
 from cds_service.server.monitoring import JsonLines
 from fhir_mapping.queries import OPTIONAL
-from scripts.processes import HEARTCARDS
 from tests.ehr.test_pulling import pull
+from tests.harness.commands import heartcards
 from tests.harness.launching import launching
 from tests.harness.service import Service, searchset, serving, texts, typical
 from tests.support import assessed
@@ -194,8 +193,8 @@ def test_the_site_check_fails_on_a_withheld_problem_list(part, status):
     answer = searchset(withheld(f"Condition - {part}"))
     app.before_request(lambda: answer if "Condition" in request.path else None)
     with serving(app):
-        command = [HEARTCARDS, "check", "--fhir-server", f"{app.origin}/fhir", "--patient", "p1"]
-        assert subprocess.run(command, capture_output=True, check=False).returncode == status
+        done = heartcards("check", "--fhir-server", f"{app.origin}/fhir", "--patient", "p1")
+    assert done.returncode == status
 
 
 def uk_patient_with_an_infarct():

@@ -65,6 +65,7 @@ def check_accessible(page):
     need(axe.exists(), "axe-core (make peers)")
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     page.evaluate(axe.read_text())
-    violations = page.evaluate("axe.run()")["violations"]
+    # Describing each element that passed would take longer than the checks do.
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)")
     assert [(each["id"], each["nodes"][0]["html"][:120]) for each in violations] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

@@ -1,7 +1,7 @@
 """The cost of a run, as counts, when it grows and when every patient brings an odd entry."""
 
+import cProfile
 import random
-import sys
 import tracemalloc
 from collections import Counter
 from pathlib import Path
@@ -122,22 +122,14 @@ def cost(kind, patients, folder, monkeypatch):
         counts["bytes"] += len(data) * (folder in path.parents)
         return data
 
-    def count(frame, event, argument):
-        counts["calls"] += 1
-
-    with monkeypatch.context() as patch:
+    with monkeypatch.context() as patch, cProfile.Profile() as profile:
         patch.setattr(Path, "read_bytes", counted)
-        sys.setprofile(count)
-        try:
-            scored(source, folder / "out.csv", partitions=patients // 10)
-        finally:
-            sys.setprofile(None)
+        scored(source, folder / "out.csv", partitions=patients // 10)
     notes = max(len(row["notes"]) for row in rows_of(folder / "out.csv"))
-    return counts["calls"], counts["bytes"], notes
+    return sum(each.callcount for each in profile.getstats()), counts["bytes"], notes
 
 
 @pytest.mark.parametrize("kind", ODD)
-@pytest.mark.slow
 def test_an_odd_entry_for_every_patient_costs_each_the_same(kind, tmp_path, monkeypatch):
     scored(export(kind, 2, tmp_path), tmp_path / "out.csv")  # loads what is loaded once
     calls, read, notes = cost(kind, 110, tmp_path, monkeypatch)

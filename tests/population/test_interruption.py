@@ -13,6 +13,7 @@ from benchmarks.exports import write_export
 from cds_service import assess
 from scripts.processes import HEARTCARDS, free_port
 from scripts.processes import running as process
+from tests.harness.commands import printed
 from tests.population.folders import (
     AS_OF,
     assert_same,
@@ -143,8 +144,7 @@ WRITERS = {
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     scored(write_ndjson(folder / "in/all.ndjson", invented()), folder / "people.csv")
-    simulate = "trial simulate --scenario const --size 1000 --out trial.csv"
-    subprocess.run([HEARTCARDS, *simulate.split()], cwd=folder, check=True)
+    printed("trial", "simulate", "--scenario=const", "--size=1000", "--out", folder / "trial.csv")
     return folder
 
 

@@ -7,7 +7,6 @@ computed from `model.toml`. Its benefit model is tested in `assessment/benefit/t
 
 import json
 import sqlite3
-import subprocess
 import time
 from contextlib import closing
 from datetime import datetime
@@ -17,7 +16,7 @@ import pytest
 
 from cds_service.store.postcodes import PostcodeIndex
 from cvd_models.risk.site_model import SiteModel
-from scripts.processes import HEARTCARDS
+from tests.harness.commands import printed
 from tests.harness.service import Service, typical
 
 RELEASED = Path(__file__).with_name("release_0_2_0")
@@ -32,8 +31,7 @@ def old_store(tmp_path):
 
 
 def audit(store, *options):
-    command = [HEARTCARDS, "audit", "--setting", f"database={store}", *options]
-    return subprocess.check_output(command, text=True)
+    return printed("audit", "--setting", f"database={store}", *options)
 
 
 def test_its_audit_trail_and_feedback_are_printed_as_it_printed_them(old_store):

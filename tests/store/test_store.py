@@ -19,6 +19,7 @@ from cds_service.settings import load_settings
 from cds_service.store import tables
 from cds_service.store.store import Reaction, Store
 from scripts.processes import HEARTCARDS, free_port, running
+from tests.harness.commands import printed
 from tests.harness.credentials import ISSUER, bearer, trusting
 from tests.harness.service import HOOK, Service, hook_request, topics, typical
 from tests.support import TODAY, assessed
@@ -106,9 +107,7 @@ def test_the_audit_trail_holds_what_was_shown_and_what_came_of_it(database):
     )
 
     def audit(*options):
-        return subprocess.check_output(
-            [HEARTCARDS, "audit", "--setting", f"database={database}", *options], text=True
-        )
+        return printed("audit", "--setting", f"database={database}", *options)
 
     shown, quiet = map(json.loads, audit("--json", "--patient", "p1").splitlines())
     expected = assessed(chart).to_dict()

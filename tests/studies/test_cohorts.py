@@ -1,7 +1,5 @@
 import json
-import re
-import subprocess
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 
 import numpy as np
@@ -27,7 +25,7 @@ from cvd_studies.cohorts.simulation import simulate
 from cvd_studies.cohorts.statistics import Figure
 from cvd_studies.cohorts.validation import Judge
 from cvd_studies.survival import cumulative_hazard, kaplan_meier
-from scripts.processes import HEARTCARDS
+from tests.harness import commands
 from tests.support import shared
 from user_input.errors import BadInput
 
@@ -210,13 +208,7 @@ def test_events_after_everyone_else_was_censored_do_not_count():
     assert after["observed_percent"].value == pytest.approx(before["observed_percent"].value, 0.01)
 
 
-def command(*arguments, fails=False):
-    done = subprocess.run(
-        [HEARTCARDS, "cohort", *map(str, arguments)], capture_output=True, text=True
-    )
-    assert bool(done.returncode) == fails, done.stderr
-    assert not re.search("Traceback|Warning", done.stderr)
-    return done.stdout + done.stderr
+command = partial(commands.said, "cohort")
 
 
 def test_deriving_then_validating_from_files(tmp_path):

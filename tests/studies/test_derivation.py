@@ -167,7 +167,6 @@ def test_the_polynomial_that_made_the_data_is_found(curve, powers):
     assert len(chosen) == 2 if powers is None else [each.power for each in chosen] == powers
 
 
-@pytest.mark.slow
 def test_the_replication_recovers_the_hazard_ratios():
     derived = derive(cohort(60_000, 2), ABOUT)
     found = list(hazard_ratios(derived))
@@ -185,7 +184,6 @@ def test_the_replication_recovers_the_hazard_ratios():
 
 
 @pytest.mark.parametrize("name", ["bmi", "smoking"])
-@pytest.mark.slow
 def test_what_was_not_collected_keeps_qrisk3s_weight(tmp_path, name):
     people = dict(cohort(7_000, 1, 1, 6))
     del people[name]

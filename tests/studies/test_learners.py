@@ -78,7 +78,6 @@ def test_the_simulated_events_follow_the_stated_benefit(scenario):
 
 
 @pytest.mark.parametrize(("scenario", "share"), [("const", 0.4), ("hte", 0.8)])
-@pytest.mark.slow
 def test_the_default_has_less_error_than_the_papers_and_covers_the_truth(scenario, share):
     people, outcomes, _ = simulated(scenario, 14_000, seed=7)
     fresh, _, truth = simulated(scenario, 2000, seed=8)

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,21 +15,14 @@ from cvd_models.benefit.trial_model import Input, TrialModel
 from cvd_models.errors import Unusable
 from cvd_studies.estimates import silently
 from cvd_studies.trials import leak
-from scripts.processes import HEARTCARDS
+from tests.harness import commands
 from tests.studies.trials import actg175, as_trial, simulated
 from user_input.errors import BadInput
 
 pytestmark = pytest.mark.xdist_group("trial commands")
 
 
-def trial(*arguments, fails=False):
-    done = subprocess.run(
-        [HEARTCARDS, "trial", *map(str, arguments)], capture_output=True, text=True
-    )
-    assert bool(done.returncode) == fails, done.stderr
-    assert "Traceback" not in done.stderr
-    assert "Warning" not in done.stderr
-    return done.stdout + done.stderr
+trial = partial(commands.said, "trial")
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +131,6 @@ def test_actg_175_and_a_refit_that_leaves_no_stale_report(tmp_path):
     assert [path.name for path in (tmp_path / "model").iterdir()] == ["model.npz"]
 
 
-@pytest.mark.slow
 def test_the_leak_is_reproduced():
     lines = trial("leak", "--size", 6000, "--trees", 50, "--runs", 1).splitlines()
     out_of_bag, fresh, cross_fitted = (

@@ -7,13 +7,9 @@ import subprocess
 import pytest
 
 from scripts.processes import HEARTCARDS, free_port
+from tests.harness.commands import heartcards
 
 HEADINGS = "valueset,system,code,category\n"
-
-
-def run(*words):
-    command = [HEARTCARDS, *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +31,7 @@ def run(*words):
     ],
 )
 def test_lookup(words, said):
-    assert said in run("codes", "lookup", *words.split()).stdout
+    assert said in heartcards("codes", "lookup", *words.split()).stdout
 
 
 @pytest.mark.parametrize(
@@ -47,7 +43,7 @@ def test_lookup(words, said):
     ],
 )
 def test_a_mistake_gets_one_line(words, said):
-    result = run("codes", *words.split())
+    result = heartcards("codes", *words.split())
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert said in result.stderr
 
@@ -55,29 +51,32 @@ def test_a_mistake_gets_one_line(words, said):
 def test_a_sites_codes_show_in_every_command(tmp_path):
     (tmp_path / "site.csv").write_text(HEADINGS + "migraine,urn:local,M1,\n")
     (config := tmp_path / "site.toml").write_text('site_codes = ["site.csv"]')
-    assert "from site.csv" in run("codes", "lookup", "M1", "--config", config).stdout
-    assert "+site." in run("codes", "list", "--config", config).stdout
-    rules = run("codes", "list", "migraine", "--config", config).stdout.splitlines()
+    assert "from site.csv" in heartcards("codes", "lookup", "M1", "--config", config).stdout
+    assert "+site." in heartcards("codes", "list", "--config", config).stdout
+    rules = heartcards("codes", "list", "migraine", "--config", config).stdout.splitlines()
     assert next(csv.DictReader(rules))["code"] == "M1"
-    entries = json.loads(run("codes", "export", "--config", config).stdout)["entry"]
+    entries = json.loads(heartcards("codes", "export", "--config", config).stdout)["entry"]
     [migraine] = [each["resource"] for each in entries if each["resource"]["id"] == "migraine"]
     assert {"system": "urn:local", "concept": [{"code": "M1"}]} in migraine["compose"]["include"]
 
 
 def test_check_shows_what_a_branch_overrides(tmp_path):
     (path := tmp_path / "site.csv").write_text(HEADINGS + "diabetes,icd10,E1*,type2\n")
-    first, *rest = run("codes", "check", path).stdout.splitlines()
+    first, *rest = heartcards("codes", "check", path).stdout.splitlines()
     assert first == "diabetes: icd10 E1*: not matched -> type2"
     assert any("overrides E10*" in line and "was type1" in line for line in rest)
 
 
 def test_exported_files_load_back(tmp_path):
-    run("codes", "export", "--out", tmp_path)
-    assert run("codes", "check", *tmp_path.glob("*.json")).stdout == "Nothing would change.\n"
+    heartcards("codes", "export", "--out", tmp_path)
+    assert (
+        heartcards("codes", "check", *tmp_path.glob("*.json")).stdout == "Nothing would change.\n"
+    )
 
 
 def test_a_bad_file_stops_the_service_with_its_name_and_line(tmp_path):
     (path := tmp_path / "site.csv").write_text(HEADINGS + "\nmigraine,snomed,49436005,\n")
-    result = run("serve", "--port", free_port(), "--setting", f"site_codes={path}")
+    command = [HEARTCARDS, "serve", "--port", str(free_port()), "--setting", f"site_codes={path}"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert result.returncode == 1
     assert result.stderr.startswith(f"heartcards: {path}, line 3: ")

@@ -7,7 +7,6 @@ from itertools import combinations
 
 import pytest
 import simple_icd_10
-import simple_icd_10_cm
 
 from valuesets.branches import official
 from valuesets.code_systems import SYSTEMS, is_concept_id, problem_with
@@ -16,7 +15,6 @@ from valuesets.valueset import DATA
 
 each_set = pytest.mark.parametrize("valueset", shipped(), ids=lambda each: each.name)
 INDEX = load()
-ICD = {"icd10": simple_icd_10, "icd10cm": simple_icd_10_cm}
 
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("*/*.csv")), ids=lambda path: path.stem)
@@ -93,12 +91,16 @@ def test_only_the_whole_code_matches(code):
 
 
 @each_set
+@pytest.mark.xdist_group("ICD-10-CM")
 def test_icd_codes_are_in_the_classification(valueset):
+    import simple_icd_10_cm  # it takes seconds to load, so only one worker does
+
+    classifications = {"icd10": simple_icd_10, "icd10cm": simple_icd_10_cm}
     unknown = [
         (rule.system, rule.code)
         for rule in valueset.rules
-        if rule.system in ICD
-        and not ICD[rule.system].is_valid_item(official(rule))
+        if rule.system in classifications
+        and not classifications[rule.system].is_valid_item(official(rule))
         and not re.search("retired|UK extension", rule.note)
     ]
     assert unknown == []

@@ -304,9 +304,9 @@ def test_no_output_names_another_guideline_or_its_score(tmp_path):
     outputs.append(run(source, tmp_path / "out.csv", "--as-of", TODAY, *settings))
     outputs += [path.read_text("utf-8") for path in tmp_path.glob("out.*")]
     assert [
-        found[0]
+        text[max(found.start() - 40, 0) : found.end()]
         for text in outputs
-        for found in re.finditer(f".{{0,40}}(?:{OTHERS.pattern})", text)
+        for found in OTHERS.finditer(text)
     ] == []
     models = {row["risk_model"] for row in rows_of(tmp_path / "out.csv")}
     assert models == {"score2", "score2_op", "score2_diabetes"}

@@ -4,7 +4,9 @@ import csv
 
 import pytest
 
-from cds_service import assess
+from cds_service import Settings, assess
+from cds_service.api import assessor_for, read_sources
+from fhir_mapping.predictors.overrides import parse_entered
 from tests.fhir_mapping.dialects import DIALECTS, as_xml, written_in
 from tests.support import TODAY, assessed, shared
 
@@ -15,11 +17,18 @@ def oracle():
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_every_oracle_row_gets_its_score(dialect, oracle, step):
-    for row in oracle[::step]:
-        risk = assessed(*written_in(dialect, row)).risk
+def test_every_oracle_row_gets_its_score(dialect, oracle):
+    assessor = assessor_for(Settings())
+
+    def findings(row):
+        chart, entered = written_in(dialect, row)
+        [record] = read_sources([chart.bundle()], assessor)
+        return assessor.mapper.find(record, TODAY, parse_entered(entered))
+
+    # Judged together, as a population is, which is quicker than one `assess` for each.
+    results = assessor.judge([*map(findings, oracle)])
+    for row, risk in zip(oracle, (each.risk for each in results), strict=True):
         assert risk.percent == pytest.approx(float(row["risk_percent"]), abs=1e-9), row["id"]
         assert not risk.estimated
 

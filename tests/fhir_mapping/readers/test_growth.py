@@ -69,7 +69,6 @@ def bytes_for_each_patient(size, add):
 
 
 @pytest.mark.parametrize("kind", ODD)
-@pytest.mark.slow
 def test_memory_for_each_patient_does_not_grow_with_their_number(kind):
     assert bytes_for_each_patient(1000, ODD[kind]) < 1.3 * bytes_for_each_patient(100, ODD[kind])
 
