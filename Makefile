@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-COMPILE := $(BIN)/python -m compileall -q user_input valuesets fhir_mapping cvd_models cvd_studies cds_service
+PIP := -m pip install --quiet --disable-pip-version-check --no-compile
+# Quicker than pip's own compiling, which uses one core and includes the libraries' tests.
+# As in pip, a file that does not compile is no error.
+COMPILE := -m compileall -qq -j 0 -x /site-packages/.*/tests/
+PACKAGES := user_input valuesets fhir_mapping cvd_models cvd_studies cds_service
 
 .PHONY: demo test lint peers benchmark mutate docs pins
 
@@ -55,13 +58,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable .
-	$(COMPILE)
+	$(BIN)/python $(PIP) --constraint constraints.txt --editable .
+	-$(BIN)/python $(COMPILE) .venv/lib $(PACKAGES)
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev]'
-	$(COMPILE)
+	$(BIN)/python $(PIP) --constraint constraints.txt --editable '.[dev]'
+	-$(BIN)/python $(COMPILE) .venv/lib $(PACKAGES)
 	touch $@ .venv/.installed
 
 .peers/sekmet/.installed: tests/peers/sekmet.txt
@@ -69,7 +72,8 @@ $(BIN)/python:
 .peers/cosmic-ray/.installed: tests/peers/cosmic-ray.txt
 .peers/sekmet/.installed .peers/benchmarks/.installed .peers/cosmic-ray/.installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python $(PIP) --requirement $<
+	-$(@D)/bin/python $(COMPILE) $(@D)/lib
 	touch $@
 
 tests/peers/node_modules: tests/peers/package.json tests/peers/package-lock.json

@@ -39,6 +39,12 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers end together."""
+    longest = ("tests/test_examples", "tests/test_packaging", "tests/studies", "tests/store")
+    items.sort(key=lambda item: not item.nodeid.startswith(longest))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

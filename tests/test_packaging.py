@@ -28,8 +28,9 @@ def environment(tmp_path_factory):
 
 
 @pytest.fixture(params=["wheel", "git"])
-def installed(request, environment, tmp_path):
+def installed(request, environment, tmp_path, monkeypatch):
     """The command of an installed copy."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     target = f"git+{ROOT.as_uri()}"
     if request.param == "wheel":
         python("build", "--outdir", tmp_path, ROOT)
@@ -40,7 +41,6 @@ def installed(request, environment, tmp_path):
     python(*pip, "uninstall", "--yes", "heartcards")
 
 
-@pytest.mark.xdist_group("installed")
 def test_an_installed_copy_runs_the_demo_and_assess(installed, tmp_path):
     (tmp_path / "record.json").write_text(json.dumps(typical().bundle()))
     command = [installed, "assess", "record.json", "--json", "--as-of", str(TODAY)]

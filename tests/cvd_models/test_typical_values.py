@@ -143,14 +143,12 @@ def figures_without(names):
     )
 
 
-@pytest.mark.xdist_group("blanks")
 def test_blank_pressure_and_lipids_leave_little_bias_from_60():
     # Over all of them. From 70 alone, the risk is overstated by more than this.
     assert abs(figures_without((PRESSURE, RATIO)).older_bias) < 0.75
 
 
 @pytest.mark.parametrize("case", ["Pressure and lipids", "BMI", "All three and smoking"])
-@pytest.mark.xdist_group("blanks")
 def test_the_range_holds_and_seldom_reassures_wrongly(case):
     figures = figures_without(blanks.CASES[case])
     # Risk is least between BMI's limits, so with no other blank there are many tiny misses.

@@ -12,7 +12,6 @@ from tests.support import node
 from valuesets.code_systems import system_name
 from valuesets.index import load
 
-pytestmark = pytest.mark.xdist_group("browser")
 STATIN, CREAM = "Atorvastatin 20mg tablets", "Hydrocortisone 1% cream"
 SELECT, SIGN = (f"**/cds-services/cardiovascular-order-{step}" for step in ("select", "sign"))
 

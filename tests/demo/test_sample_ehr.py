@@ -12,7 +12,6 @@ from tests.demo.using import dismiss, feedback, hold, refuse, settled, until, vi
 from tests.harness.browsing import FILE, check_accessible, demo_server
 from tests.support import TODAY
 
-pytestmark = pytest.mark.xdist_group("browser")
 HOOK = "**/cds-services/cardiovascular-risk"
 DRAFT = "Draft atorvastatin"
 

@@ -2,7 +2,6 @@ import contextlib
 import csv
 import gzip
 import itertools
-import json
 import os
 import random
 import signal
@@ -15,7 +14,6 @@ from email.utils import formatdate
 from functools import partial
 
 import pytest
-import requests
 
 from cds_service import assess
 from cds_service.ehr.addresses import resolve_on_origin
@@ -26,6 +24,7 @@ from fhir_mapping.queries import OPTIONAL, REQUIRED
 from scripts.processes import HEARTCARDS
 from tests.harness.credentials import KEYS
 from tests.harness.export_server import ExportServer, cut_short, ndjson, outcome
+from tests.harness.peers import upload_synthea
 from tests.harness.service import serving
 from tests.support import shared
 from user_input.errors import BadInput
@@ -71,10 +70,6 @@ def backend(ehr, tmp_path):
     key = tmp_path / "key.pem"
     key.write_bytes(KEYS["ES384"].as_pem(private=True))
     return {"client_id": "us", "token_url": f"{ehr.origin}/token", "private_key_file": str(key)}
-
-
-def unzipped(path):
-    return json.loads(gzip.decompress(path.read_bytes()))
 
 
 def contents(downloaded):
@@ -464,13 +459,11 @@ def test_resuming_keeps_whole_files_unless_the_job_expired(ehr, export, status, 
 
 def test_an_export_from_sekmet_is_scored_as_its_bundles_are(sekmet, tmp_path):
     for path in shared("records/synthea-2021/_load-first").iterdir():
-        requests.post(sekmet, json=unzipped(path)).raise_for_status()
+        upload_synthea(sekmet, path)
     expected = {}
     for path in sorted(shared("records/synthea-2021").glob("*.json.gz"))[:8]:
-        created = requests.post(sekmet, json=unzipped(path)).json()["entry"][0]["response"]
-        patient = created["location"].partition("Patient/")[2].partition("/")[0]
         [result] = assess(path, as_of="2021-06-01")
-        expected[patient] = result.risk.percent
+        expected[upload_synthea(sekmet, path)] = result.risk.percent
     out = tmp_path / "ranked.csv"
     options = ["--out", out, "--as-of", "2021-06-01", "--setting", f"fhir_servers={sekmet}"]
     subprocess.run([HEARTCARDS, "population", sekmet, *options], check=True, timeout=200)

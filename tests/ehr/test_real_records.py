@@ -13,11 +13,11 @@ from cds_service.ehr.reading.prefetch import Access, Ehr
 from cds_service.hooks.protocol import Context
 from cds_service.hooks.services import patient_view
 from cds_service.settings import Settings, load_settings
+from tests.harness.peers import upload_synthea
 from tests.harness.service import HOOK, Service, texts
 from tests.support import person, shared
 
 AS_OF = "2021-06-01"
-pytestmark = pytest.mark.xdist_group("real_records")
 
 
 def read(path):
@@ -44,18 +44,8 @@ def essentials(result):
 @pytest.fixture(scope="module", name="sekmet")
 def sekmet_with_organisations(sekmet):
     for path in shared("records/synthea-2021/_load-first").iterdir():
-        requests.post(sekmet, json=read(path)).raise_for_status()
+        upload_synthea(sekmet, path)
     return sekmet
-
-
-def upload(base, path):
-    response = requests.post(base, json=read(path))
-    assert response.ok, response.text
-    return (
-        response.json()["entry"][0]["response"]["location"]
-        .partition("Patient/")[2]
-        .partition("/")[0]
-    )
 
 
 def test_every_synthea_patient_gets_the_same_cards_by_file_and_by_prefetch():
@@ -75,14 +65,14 @@ def test_synthea_patients_get_the_same_answer_pulled_from_sekmet(sekmet):
     assessor = assessor_for(settings)
     ehr = Ehr(settings, assessor.vocabulary, settings.fhir_servers)
     for path in synthea()[::5]:  # the server takes seconds to store each
-        record = ehr.gather(upload(sekmet, path), {}, Access(sekmet)).record
+        record = ehr.gather(upload_synthea(sekmet, path), {}, Access(sekmet)).record
         [pulled] = assessor.assess([record], settings.as_of)
         assert essentials(pulled) == essentials(assess(path, as_of=AS_OF)[0]), path.name
 
 
 def test_a_request_like_the_sandboxs_with_a_paged_prefetch(sekmet):
     path = shared("records/synthea-2019/7a0bdf4b-d27a-4f1a-ae7a-f17ad2d8a0a1.json.gz")
-    patient = upload(sekmet, path)
+    patient = upload_synthea(sekmet, path)
     text = shared("records/cds-hooks/sandbox-patient-view-request.json").read_text()
     request = json.loads(text.replace(json.loads(text)["context"]["patientId"], patient)) | {
         "fhirServer": sekmet

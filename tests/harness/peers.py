@@ -1,5 +1,6 @@
 """Third-party servers on loopback. Each skips its test where it is not installed."""
 
+import gzip
 import json
 import subprocess
 from contextlib import contextmanager
@@ -31,6 +32,17 @@ def upload(base, chart, **options):
     for resource in chart.resources:
         url = f"{base}/{resource['resourceType']}/{resource['id']}"
         requests.put(url, json=resource, **options).raise_for_status()
+
+
+def upload_synthea(base, path):
+    """The new id of the bundle's first resource. The bills are left out: they are slow to store."""
+    bundle = json.loads(gzip.decompress(path.read_bytes()))
+    bills = ("Claim", "ExplanationOfBenefit", "Provenance")  # the last refers to the others
+    entries = [each for each in bundle["entry"] if each["resource"]["resourceType"] not in bills]
+    response = requests.post(base, json=bundle | {"entry": entries})
+    assert response.ok, response.text
+    location = response.json()["entry"][0]["response"]["location"]
+    return location.partition("/_history")[0].rpartition("/")[2]
 
 
 def stored(base, kind):

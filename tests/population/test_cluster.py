@@ -12,8 +12,6 @@ from cds_service.population.pipeline.cluster import cluster
 from scripts.processes import free_port, running
 from tests.population.folders import command, invented, write_ndjson
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -19,8 +19,6 @@ from tests.population.folders import command, invented, rows_of, scored, write_n
 from tests.support import TODAY
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("population")
-
 
 def owner(each):
     return each.get("subject", each.get("patient", {})).get("reference", "")[8:] or each["id"]

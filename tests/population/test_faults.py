@@ -20,8 +20,6 @@ from tests.population.folders import (
 )
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("population")
-
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_damaged_resource_has_the_effect_that_it_has_on_assess(seed, tmp_path, small_pieces):

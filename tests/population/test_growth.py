@@ -17,8 +17,6 @@ from fhir_mapping.table.facts import DIAGNOSES
 from tests.population.folders import AS_OF, assert_same, invented, rows_of, scored, write_ndjson
 from user_input.mapping import TableMapping
 
-pytestmark = pytest.mark.xdist_group("growth")
-
 DAY = "2021-03-01"
 DIABETES, SYSTOLIC = concept("snomed 44054006"), concept("loinc 8480-6")
 

@@ -26,8 +26,6 @@ from tests.population.folders import (
 )
 from tests.support import shared
 
-pytestmark = pytest.mark.xdist_group("interruption")
-
 
 @pytest.mark.parametrize("changed", [False, True])
 def test_an_interrupted_run_resumes_unless_its_files_changed(changed, tmp_path, small_pieces):

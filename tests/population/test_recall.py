@@ -114,7 +114,6 @@ def test_an_old_export_is_called_that(tmp_path):
         assert warning in (tmp_path / name).read_text("utf-8")
 
 
-@pytest.mark.xdist_group("browser")
 def test_the_page_sorts_and_filters(page, folder):
     page.goto((folder / "out.recall.html").as_uri())
     listed, patients = calls(folder), page.locator("tbody td:nth-child(2)")
@@ -131,7 +130,6 @@ def test_the_page_sorts_and_filters(page, folder):
     check_accessible(page)
 
 
-@pytest.mark.xdist_group("browser")
 def test_record_text_stays_text(page, tmp_path):
     exported(
         tmp_path, [Invented("p", "male", 60, TODAY, managingOrganization={"display": HOSTILE})]

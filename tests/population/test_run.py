@@ -25,8 +25,6 @@ from tests.population.folders import (
 from tests.support import shared
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("population")
-
 
 @pytest.fixture(scope="module")
 def synthea():

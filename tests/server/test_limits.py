@@ -33,8 +33,6 @@ from tests.harness.service import (
     why_not_assessed,
 )
 
-pytestmark = pytest.mark.xdist_group("limits")
-
 LARGEST = 8
 GROWTH = 20 * LARGEST
 FEEDBACK = f"{HOOK}/feedback"

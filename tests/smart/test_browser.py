@@ -12,8 +12,6 @@ from tests.harness.browsing import FILE, check_accessible, correct, demo_server,
 from tests.harness.service import typical
 from tests.support import assessed, peer_script
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 def test_a_card_launches_the_app_and_the_filed_score_appears_in_the_ehr(page):
     port = free_port()

@@ -9,8 +9,6 @@ from tests.harness.browsing import check_accessible, correct, held_back
 from tests.harness.launching import launching
 from tests.harness.service import Service, serving, typical
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 @pytest.mark.parametrize(
     ("answer", "heading"), [("Yes", "Risk of a further event"), ("No", "Risk of heart disease")]

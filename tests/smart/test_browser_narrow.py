@@ -7,8 +7,6 @@ from playwright.sync_api import expect
 
 from tests.harness.browsing import check_accessible, correct, framed
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 
 @pytest.fixture(autouse=True)
 def phone(page):

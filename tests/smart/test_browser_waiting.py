@@ -2,13 +2,10 @@
 
 import threading
 
-import pytest
 from flask import request
 from playwright.sync_api import expect
 
 from tests.harness.browsing import FILE, check_accessible, demo_server, framed, held_back
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def test_a_score_that_awaits_an_update_is_struck_out_and_neither_printed_nor_filed(page, demo):

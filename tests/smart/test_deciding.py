@@ -17,7 +17,6 @@ def marked(page, kind):
     return page.locator(f"#results .hundred .{kind}")
 
 
-@pytest.mark.xdist_group("browser")
 @pytest.mark.parametrize("width", [1280, 360])
 def test_a_tick_moves_the_picture_and_the_years_and_can_be_undone(page, demo, width):
     page.set_viewport_size({"width": width, "height": 800})
@@ -39,7 +38,6 @@ def test_a_tick_moves_the_picture_and_the_years_and_can_be_undone(page, demo, wi
     expect(marked(page, "saved")).to_have_count(0)
 
 
-@pytest.mark.xdist_group("browser")
 def test_a_tick_outlasts_a_typing_error_and_is_filed(page, demo):
     page.goto(demo.launch("arjun"))
     page.check("#choose_lower_target")
@@ -54,7 +52,6 @@ def test_a_tick_outlasts_a_typing_error_and_is_filed(page, demo):
     assert "Blood pressure below 140/90, a lower blood pressure target" in filed["mitigation"]
 
 
-@pytest.mark.xdist_group("browser")
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
 def test_the_fullest_handout_is_one_page(page, demo, paper):
     page.goto(demo.launch("arjun"))

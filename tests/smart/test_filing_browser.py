@@ -1,11 +1,8 @@
 """Filing a figure, another, and the first again, in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.smart.test_browser import FILE, demo_server
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def test_the_chart_ends_with_the_figure_that_was_last_confirmed(page, tmp_path):

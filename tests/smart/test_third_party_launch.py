@@ -6,7 +6,6 @@ tests compare what it issued with what came back to it, and with what the FHIR s
 
 from contextlib import contextmanager
 
-import pytest
 from flask import Flask
 from playwright.sync_api import expect
 
@@ -17,7 +16,6 @@ from tests.harness.peers import oauth_server, stored, upload
 from tests.harness.service import Service, serving, typical
 from tests.support import assessed
 
-pytestmark = pytest.mark.xdist_group("browser")
 ABOUT_TO_EXPIRE = 1  # seconds
 
 

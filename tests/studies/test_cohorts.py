@@ -29,8 +29,6 @@ from tests.harness import commands
 from tests.support import shared
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("cohorts")
-
 
 def test_qrisk2_matches_every_reference_vector():
     frame = pd.read_csv(shared("equations/qrisk2_2017_oracle.csv"))

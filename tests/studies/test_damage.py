@@ -31,8 +31,6 @@ from cvd_studies.trials import simulation as trials
 from cvd_studies.trials.study import fit
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("damaged studies")
-
 PEOPLE = trials.drawn("hte", 200, 9)[0]
 ODD_CELLS = ["", "NaN", "-inf", "1e400", "1e15", "1e-320", "-1", "0", "yes", '"', "\0", "1,5", "٣"]
 ODD_CELLS += ["9" * 100_000 + "x"]

@@ -28,8 +28,6 @@ from cvd_studies.estimates import silently
 from tests.support import shared
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("derivation")
-
 cohort = cache(simulate)
 
 

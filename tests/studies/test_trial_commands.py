@@ -19,9 +19,6 @@ from tests.harness import commands
 from tests.studies.trials import actg175, as_trial, simulated
 from user_input.errors import BadInput
 
-pytestmark = pytest.mark.xdist_group("trial commands")
-
-
 trial = partial(commands.said, "trial")
 
 

@@ -24,8 +24,6 @@ from tests.support import shared
 from user_input.errors import BadInput
 from user_input.mapping import load_mapping
 
-pytestmark = pytest.mark.xdist_group("trial tables")
-
 MAPPING = """
 [fields]
 treated = { column = "arm", yes = ["drug"], no = ["placebo"] }

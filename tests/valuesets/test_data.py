@@ -91,9 +91,8 @@ def test_only_the_whole_code_matches(code):
 
 
 @each_set
-@pytest.mark.xdist_group("ICD-10-CM")
 def test_icd_codes_are_in_the_classification(valueset):
-    import simple_icd_10_cm  # it takes seconds to load, so only one worker does
+    import simple_icd_10_cm  # it takes seconds to load, which the other workers are spared
 
     classifications = {"icd10": simple_icd_10, "icd10cm": simple_icd_10_cm}
     unknown = [

@@ -65,7 +65,7 @@ def codes_of(system):
         return [code for code in simple_icd_10.get_all_codes() if re.fullmatch(r"\w\d[\d.]+", code)]
     ruled = [r.code for each in INDEX.valuesets.values() for r in each.rules if r.system == system]
     if system == "icd10cm":
-        import simple_icd_10_cm  # it takes seconds to load, so only one worker does
+        import simple_icd_10_cm  # it takes seconds to load, which the other workers are spared
 
         letters = {code[:3] for code in ruled}
         return [c for c in simple_icd_10_cm.get_all_codes() if c[:3] in letters and "-" not in c]
@@ -90,7 +90,6 @@ def test_each_is_a_valid_r4_valueset():
 @pytest.mark.parametrize(
     "system", ["icd10", "icd10cm", "icd9", "read2", "ctv3", "bnf", "atc", "loinc"]
 )
-@pytest.mark.xdist_group("ICD-10-CM")
 def test_a_server_would_find_the_members_that_the_index_does(index, system):
     by_fhir = ids_by_fhir(list(export(index)), SYSTEMS[system].uri)
     # The index takes a Read term code for its concept, and the export lists only the concept.
