@@ -125,8 +125,13 @@ def browser():
 
 @pytest.fixture
 def page(browser):
+    """It blocks third-party cookies. The headless shell ignores Chromium's flag for that."""
     with browser.new_context() as context:
-        yield context.new_page()
+        page = context.new_page()
+        session = context.new_cdp_session(page)
+        session.send("Network.enable")
+        session.send("Network.setCookieControls", {"enableThirdPartyCookieRestriction": True})
+        yield page
 
 
 @pytest.fixture(scope="module")

@@ -42,8 +42,8 @@ def test_each_patient_gets_cards_with_no_outside_request(page, url):
     assert all(each.startswith(url) for each in requested)
 
 
-def test_accepting_a_suggestion_and_dismissing_a_card(page, url):
-    page.goto(f"{url}#arjun")
+def test_accepting_a_suggestion_and_dismissing_a_card(page, demo):
+    page.goto(f"{demo.origin}/#arjun")
     page.get_by_role("button", name="Draft atorvastatin").click()
     expect(page.locator("#filed")).to_have_text("Draft: Atorvastatin 20 mg tablets")
     expect(page.locator("article")).to_have_count(3)
@@ -51,15 +51,15 @@ def test_accepting_a_suggestion_and_dismissing_a_card(page, url):
     expect(page.locator("article")).to_have_count(2)
 
 
-def test_dismissing_the_pressure_card_leaves_the_others(page, url):
-    page.goto(f"{url}#arjun")
+def test_dismissing_the_pressure_card_leaves_the_others(page, demo):
+    page.goto(f"{demo.origin}/#arjun")
     dismiss(page.locator("article", has_text="Above the target"))
     expect(page.locator("article h2")).to_have_count(2)
     expect(page.locator("article h2")).to_contain_text(["10-year", "Intensive"])
 
 
-def test_the_simulated_model_is_labelled_on_the_card_and_in_the_app(page, url):
-    page.goto(f"{url}#simon")
+def test_the_simulated_model_is_labelled_on_the_card_and_in_the_app(page, demo):
+    page.goto(f"{demo.origin}/#simon")
     expect(page.locator("article h2").last).to_contain_text("SIMULATED. Intensive")
     expect(page.locator("article").last).to_contain_text("X-learner, fitted to simulated data")
     page.get_by_role("button", name="Check the inputs").first.click()

@@ -119,13 +119,20 @@ def test_inside_another_sites_frame(page, tmp_path, cookies):
     def drop_cookies(app):
         app.after_request(lambda response: response.headers.remove("Set-Cookie") or response)
 
+    def try_a_third_party_cookie(app):
+        """If it comes back, this browser does not block them, and the test proves nothing."""
+        cookie = "unpartitioned=1; Path=/; Secure; SameSite=None"
+        app.after_request(lambda response: response.headers.add("Set-Cookie", cookie) or response)
+
+    prepare = drop_cookies if cookies == "none at all" else try_a_third_party_cookie
     with (
-        demo_server(tmp_path, drop_cookies if cookies == "none at all" else None) as demo,
+        demo_server(tmp_path, prepare) as demo,
         framed(page, demo.launch("arjun"), 1200) as app,
     ):
         correct(app, "BMI", "30")
         app.get_by_role("button", name=FILE).click()
         expect(app.locator("#filed")).to_contain_text("Filed")
+    assert "unpartitioned" not in str(demo.seen)
     sent = {headers.get("Cookie", "").partition("=")[0] for _, headers in demo.seen}
     assert sent == ({""} if cookies == "none at all" else {"", "heartcards_framed"})
 
