@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from msgspec.structs import astuple
 
 from cvd_studies.estimates import Estimate
@@ -23,6 +25,7 @@ _STYLE: Any = {
     "svg.hashsalt": "heartcards",  # the same data give the same file
     "text.parse_math": False,  # a column's name is text
 }
+_SVG_DPI = 72
 _ACROSS = 4  # panels in a row of a grid
 
 
@@ -34,8 +37,10 @@ class Plots(dict[str, str]):
         self, name: str, rows: int = 1, columns: int = 1, height: float = 3, **sharing: Any
     ) -> Iterator[list[Any]]:
         with matplotlib.rc_context(_STYLE):
-            figure = Figure((8, height), layout="constrained")
+            figure = Figure((8, height), dpi=_SVG_DPI)
+            FigureCanvasSVG(figure)
             yield list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+            ConstrainedLayoutEngine().execute(figure)  # left to savefig, all is drawn twice
             image = io.BytesIO()
             figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
         self[name] = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

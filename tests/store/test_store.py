@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,7 @@ from cds_service.settings import load_settings
 from cds_service.store import tables
 from cds_service.store.store import Reaction, Store
 from scripts.processes import HEARTCARDS, free_port, running
-from tests.harness.commands import printed
+from tests.harness.commands import heartcards, printed
 from tests.harness.credentials import ISSUER, bearer, trusting
 from tests.harness.service import HOOK, Service, hook_request, topics, typical
 from tests.support import TODAY, assessed
@@ -307,12 +306,17 @@ def test_entries_from_the_future_block_neither_retention_nor_cards(database, mon
     assert kept(store) == (601 + 4, 1)
 
 
-def refusal_of(setting, folder):
-    command = [HEARTCARDS, "audit", "--setting", setting]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=folder)
-    assert done.returncode == 1
-    assert "Traceback" not in done.stderr
-    return done.stdout + done.stderr
+@pytest.fixture
+def refusal_of(tmp_path, monkeypatch, capfd, caplog):
+    """All that is said, also what a driver logs or prints by itself."""
+    monkeypatch.chdir(tmp_path)
+
+    def refusal(setting):
+        done = heartcards("audit", "--setting", setting)
+        assert done.returncode == 1
+        return "".join((done.stdout, done.stderr, *capfd.readouterr(), caplog.text))
+
+    return refusal
 
 
 @pytest.mark.parametrize(
@@ -332,14 +336,14 @@ def refusal_of(setting, folder):
         ("postgresql://me:Sesame@{host}/db", "NAME=VALUE"),
     ],
 )
-def test_a_database_password_is_never_printed(setting, cause, tmp_path):
-    said = refusal_of(setting.format(host=f"127.0.0.1:{free_port()}"), tmp_path)
+def test_a_database_password_is_never_printed(setting, cause, refusal_of):
+    said = refusal_of(setting.format(host=f"127.0.0.1:{free_port()}"))
     assert cause in said
     assert "Sesame" not in said
 
 
-def test_a_server_that_quotes_the_password_is_not_quoted(postgresql_server, tmp_path):
-    said = refusal_of(f"database={postgresql_server}/db;pwd=Sesame", tmp_path)
+def test_a_server_that_quotes_the_password_is_not_quoted(postgresql_server, refusal_of):
+    said = refusal_of(f"database={postgresql_server}/db;pwd=Sesame")
     assert "the database or the role does not exist" in said
     assert "Sesame" not in said
 
