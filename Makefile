@@ -1,19 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-COMPILE := $(BIN)/python -m compileall -q user_input valuesets fhir_mapping cvd_models cvd_studies cds_service
+PIP := -m pip install --quiet --disable-pip-version-check --no-compile
+# Quicker than pip's own compiling, which uses one core and includes the libraries' tests.
+# As in pip, a file that does not compile is no error.
+COMPILE := -m compileall -qq -j 0 -x /site-packages/.*/tests/
+PACKAGES := user_input valuesets fhir_mapping cvd_models cvd_studies cds_service
 
-.PHONY: demo test test-slow lint peers benchmark mutate docs pins
+.PHONY: demo test lint peers benchmark mutate docs pins
 
 demo: .venv/.installed
 	$(BIN)/heartcards demo
 
 # The workers fill the cores, so threads within them would only get in each other's way.
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 -m 'not slow'
-
-test-slow: .venv/.installed-dev
-	FULL_TEST_RUN=1 $(BIN)/pytest --numprocesses 2 -m slow
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -58,13 +58,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable .
-	$(COMPILE)
+	$(BIN)/python $(PIP) --constraint constraints.txt --editable .
+	-$(BIN)/python $(COMPILE) .venv/lib $(PACKAGES)
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev]'
-	$(COMPILE)
+	$(BIN)/python $(PIP) --constraint constraints.txt --editable '.[dev]'
+	-$(BIN)/python $(COMPILE) .venv/lib $(PACKAGES)
 	touch $@ .venv/.installed
 
 .peers/sekmet/.installed: tests/peers/sekmet.txt
@@ -72,7 +72,8 @@ $(BIN)/python:
 .peers/cosmic-ray/.installed: tests/peers/cosmic-ray.txt
 .peers/sekmet/.installed .peers/benchmarks/.installed .peers/cosmic-ray/.installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python $(PIP) --requirement $<
+	-$(@D)/bin/python $(COMPILE) $(@D)/lib
 	touch $@
 
 tests/peers/node_modules: tests/peers/package.json tests/peers/package-lock.json
