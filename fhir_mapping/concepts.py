@@ -108,8 +108,8 @@ class Vocabulary:
     def failure(self, resource_type: str, reason: str) -> Gap:
         return Gap(reason, self.could_hold(resource_type), "fatal")
 
-    def route(self, concept: Concept) -> str:
-        """The wording of a route or dose form, which may have been sent as a bare code."""
+    def described(self, concept: Concept) -> str:
+        """The wording of a route, form or reaction, which may have been sent as a bare code."""
         return "; ".join(
             (concept.wording, *(match.term for match in self.meaning(concept).findings))
         )

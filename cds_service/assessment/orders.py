@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cds_service.assessment import drug_labels
 from cds_service.assessment.doubt import partly_unreadable
 from cds_service.assessment.guidelines.base import Case
-from cds_service.assessment.guidelines.topics import pressure_drugs, statins
+from cds_service.assessment.guidelines.topics import drug_labels, pressure_drugs, statins
 from cds_service.assessment.guidelines.topics.bars import bar, may_conceive, statin_bars
 from cds_service.assessment.guidelines.topics.lipids import statin_in_words, statin_taken
 from cds_service.assessment.guidelines.topics.pressure_drugs import (
     RAISING_POTASSIUM,
-    RENIN_ANGIOTENSIN,
 )
 from cds_service.assessment.guidelines.topics.pressures import pressures_of
 from cds_service.assessment.options.effect import Effect
@@ -19,12 +17,12 @@ from cds_service.assessment.options.lipids import statin_effect
 from cds_service.assessment.options.pressure import added_drugs_effect
 from cds_service.assessment.recommendations import Bar
 from fhir_mapping.investigations import KIDNEY_FUNCTION, POTASSIUM
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 from fhir_mapping.readers.draft_orders import DraftOrder
 
 STATIN, PRESSURE_DRUG = "statin", "antihypertensive"
 
 _LOW_SYSTOLIC, _LOW_FOR_A_RENEWAL = 100, 90  # ours
-_LOW_POTASSIUM = 3.5  # mmol/L; ours
 _LOWEST_MG, _LOWEST_OF_ANY = {"pitavastatin": 1}, 2.5  # ours: half of a 5 mg tablet
 # Any other is mostly given for something else, or was not what the trials of outcomes tested.
 _WITH_A_KNOWN_GAIN = ("ace_inhibitor", "arb", "ccb", "thiazide", "beta_blocker")
@@ -97,12 +95,9 @@ def _bars_to_this_statin(
             yield Bar(STATIN, f"another statin, {_in_words([name])}, is also being ordered")
     if dose:
         yield from drug_labels.dose_bars(case, statin, dose, is_a_renewal)
-    alongside = [
-        name
-        for valueset in (PRESSURE_DRUG, "statin_dose_limit")
-        for name in (*case.inputs[valueset].prescribed, *_ordered(others, valueset))
-    ]
-    yield from drug_labels.simvastatin_bars(statin, dose, alongside)
+    alongside = drug_labels.drugs_beside_a_statin(case)
+    alongside += _ordered(others, PRESSURE_DRUG) + _ordered(others, "statin_dose_limit")
+    yield from drug_labels.limit_bars(statin, dose, alongside)
 
 
 def _statin_cautions(
@@ -120,8 +115,10 @@ def _pressure_drug(case: Case, order: DraftOrder, others: list[DraftOrder]) -> J
     classes = {case.drug_classes.get(each, each) for each in order.ingredients}
     bars = [each for kind in sorted(classes) for each in pressure_drugs.bars_to(kind, case)]
     taken = case.inputs[PRESSURE_DRUG].prescribed
-    ordered = _ordered(others, PRESSURE_DRUG)
-    alongside = [each for each in (*taken, *ordered) if each not in order.ingredients]
+    ordered = _ordered(others, PRESSURE_DRUG) + _ordered(others, "pressure_drug_interaction")
+    bars += [each for kind in classes for each in pressure_drugs.lithium_bars(kind, case, ordered)]
+    alongside = [*pressure_drugs.drugs_alongside(case), *ordered]
+    alongside = [each for each in alongside if each not in order.ingredients]
     if not classes.isdisjoint(RENIN_ANGIOTENSIN):
         bars += [
             Bar(PRESSURE_DRUG, f"it is not to be taken with {each}, which blocks the same system")
@@ -130,9 +127,7 @@ def _pressure_drug(case: Case, order: DraftOrder, others: list[DraftOrder]) -> J
         ]
     bars += drug_labels.heart_bars(case, order.ingredients, alongside)
     if not _ordered(others, STATIN):  # which would replace it, and has a card of its own
-        bars += drug_labels.simvastatin_bars(*statin_taken(case), order.ingredients)
-    if "thiazide" in classes and (case.value("potassium") or _LOW_POTASSIUM) < _LOW_POTASSIUM:
-        bars.append(bar(case, "potassium", f"potassium is {case.shown('potassium')}"))
+        bars += drug_labels.limit_bars(*statin_taken(case), order.ingredients)
     new = [each for each in order.ingredients if each not in taken]
     pressures = pressures_of(case)
     latest = pressures.standing or pressures.deciding

@@ -280,12 +280,20 @@ class FamilyMemberHistory(Clinical):
     notDone: bool = False  # STU3
 
 
+class Annotation(Element, frozen=True):
+    text: str = ""
+
+
 class Reaction(Element, frozen=True):
     substance: Concept = NO_CONCEPT
+    manifestation: tuple[Concept, ...] = ()
+    description: str = ""
+    note: tuple[Annotation, ...] = ()
 
 
 class AllergyIntolerance(Clinical):
     reaction: tuple[Reaction, ...] = ()
+    note: tuple[Annotation, ...] = ()
     subject: Reference = msgspec.field(name="patient", default=NO_REFERENCE)
     code: Concept = NO_CONCEPT
     verificationStatus: Concept | str = ""
@@ -374,6 +382,7 @@ class MedicationStatement(MedicationUse):
     dateAsserted: str = ""
     statusReason: tuple[Concept, ...] = ()
     taken: str = ""  # STU3
+    reasonNotTaken: tuple[Concept, ...] = ()  # STU3
     adherence: Adherence | None = None  # R5
 
     def __post_init__(self) -> None:

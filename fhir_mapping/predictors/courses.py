@@ -11,7 +11,7 @@ from fhir_mapping.predictors.medicines.prescription_history import (
 )
 from fhir_mapping.record import Prescription
 
-_LONGEST_COURSE = 21  # days
+_USUAL_COURSE, _LONGEST_COURSE = 14, 21  # days
 _ANTIBIOTICS = ("clarithromycin", "erythromycin", "telithromycin", "fusidic_acid")
 
 
@@ -25,6 +25,16 @@ def has_run_out(order: Prescription, as_of: date) -> bool:
         return (as_of - order.day).days > order.supply_days + RECENT_DAYS
     # A short supply of another drug may be the first of many, as on leaving hospital.
     return (is_antibiotic or is_short) and order.day < months_before(as_of, 12)
+
+
+def is_running(supply: Prescription, as_of: date) -> bool:
+    """Whether one supply lasts to this day. Of an order, only a stated length is believed."""
+    if supply.ends and supply.ends < as_of:
+        return False
+    days = supply.supply_days
+    if not days and supply.kind != "order":
+        days = _USUAL_COURSE if supply.match.category in _ANTIBIOTICS else RECENT_DAYS
+    return (as_of - supply.day).days < days
 
 
 def are_occasional(prescriptions: Sequence[Prescription], as_of: date) -> bool:

@@ -22,6 +22,7 @@ from fhir_mapping.readers.patient import read_patient
 from fhir_mapping.readers.procedure import read_procedure
 from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import MODIFIED, VOID
+from fhir_mapping.readers.stop_reasons import is_withheld
 from fhir_mapping.record import Gap, Match, Record
 
 _REFERRED_TO = {fhir.Patient, fhir.Medication, fhir.Encounter, fhir.MedicationRequest}
@@ -125,15 +126,18 @@ class RecordBuilder:
         if use.medication is not None:
             reason = "Orders or dispenses are in FHIR R5 form; only R4 and STU3 can be read."
             record.gaps.append(Gap(reason, vocabulary.medicines, "fatal"))
-        elif use.status not in prescriptions.NEVER_TAKEN or prescriptions.is_draft(use):
+            return
+        if use.status not in prescriptions.NEVER_TAKEN or prescriptions.is_draft(use):
             read_reasons(use, record, vocabulary)
             if use.basedOn and type(use) is fhir.MedicationRequest and prescriptions.is_issue(use):
                 with suppress(ValueError):
                     record.first_issue = min(record.first_issue, parse_day(use.authoredOn))
-            if use.medicationCodeableConcept is None:
-                self._awaiting_medication.append(use)
-            elif matches := prescriptions.identify(use, None, vocabulary):
-                prescriptions.read_use(use, matches, record, vocabulary)
+        elif not is_withheld(use):
+            return
+        if use.medicationCodeableConcept is None:
+            self._awaiting_medication.append(use)
+        elif matches := prescriptions.identify(use, None, vocabulary):
+            prescriptions.read_use(use, matches, record, vocabulary)
 
     def _medication(self, reference: str) -> fhir.Medication | None:
         return self._medications.get(self._references.id_of(reference, "Medication") or "/")

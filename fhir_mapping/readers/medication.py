@@ -10,6 +10,7 @@ from fhir_mapping.concepts import UNIDENTIFIED, Vocabulary
 from fhir_mapping.dates import UNDATED, parse_day, parse_last_day
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.readers.statuses import MODIFIED, VOID, status_code
+from fhir_mapping.readers.stop_reasons import is_withheld, read_stop, read_withheld
 from fhir_mapping.readers.supply import days_supplied
 from fhir_mapping.record import Entry, Kind, Match, Prescription, Record, State
 
@@ -50,7 +51,7 @@ def identify(
     route = ""
     for dosage in use.dosageInstruction:
         if dosage.route is not fhir.NO_CONCEPT:
-            route += f"{vocabulary.route(dosage.route)}; "
+            route += f"{vocabulary.described(dosage.route)}; "
     if use.medicationCodeableConcept:
         return vocabulary.medicine(use.medicationCodeableConcept, route)
     reference = use.medicationReference
@@ -61,7 +62,7 @@ def identify(
     if medication is None:
         return vocabulary.medicine(fhir.Concept(text=display), route)
     return _identify_product(
-        medication, display, route + vocabulary.route(medication.form), vocabulary
+        medication, display, route + vocabulary.described(medication.form), vocabulary
     )
 
 
@@ -99,6 +100,9 @@ def read_use(
         if match.valueset == UNIDENTIFIED and use.medicationReference.reference:
             match = replace(match, category=use.medicationReference.reference)
         if isinstance(use, fhir.MedicationRequest):
+            if is_withheld(use):
+                read_withheld(use, match, record, vocabulary)
+                continue
             prescription = _from_request(use, match)
         elif isinstance(use, fhir.MedicationStatement):
             prescription = _from_statement(use, match)
@@ -108,6 +112,8 @@ def read_use(
         if prescription:
             if use.extension:
                 _read_repeat_details(use.extension, prescription)
+            if use.status != "active" or prescription.state == "stopped":
+                read_stop(use, prescription, record, vocabulary)
             if use.basedOn:
                 prescription.based_on = use.basedOn[0].reference
             if match.valueset == "erectile_dysfunction_drug":
@@ -173,8 +179,6 @@ def _from_request(request: fhir.MedicationRequest, match: Match) -> Prescription
         time = valid.start or request.authoredOn
     state = _STATES.get(request.status, "unknown")
     order = Prescription("MedicationRequest", request.id, match, parse_day(time), kind, state)
-    if request.statusReason and state == "stopped":
-        order.stop_reason = request.statusReason.wording
     order.refills = max(supply.numberOfRepeatsAllowed, 0)
     if valid.end or request.dosageInstruction:
         order.ends = _end(valid, request.dosageInstruction)
@@ -206,12 +210,9 @@ def _from_statement(statement: fhir.MedicationStatement, match: Match) -> Prescr
     if is_open and state in ("unknown", "completed") and (start or is_undated):
         state = "active"
         match = replace(match, assumed="the medicine is listed with no end")
-    stated = Prescription(
+    return Prescription(
         "MedicationStatement", statement.id, match, day, "statement", state, ends, ends
     )
-    if state == "stopped":
-        stated.stop_reason = "; ".join(reason.wording for reason in statement.statusReason)
-    return stated
 
 
 def _state_of(statement: fhir.MedicationStatement) -> State:

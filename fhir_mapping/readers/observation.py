@@ -40,7 +40,12 @@ _NEGATIVE = {"neg", "nd", "nr"}
 # Indeterminate, equivocal, and normal, which a disease is not.
 _UNCLEAR = {"ind", "e", "n"}
 _IN_WORDS = fhir.Quantity()  # a result that was given, but not as a number
-_TYPED_RESULT = re.compile(rf"([<>]=?)? ?({NUMBER}) ?((?:%|[a-zµμ])[^ ]{{0,20}})?", re.IGNORECASE)
+_FLAG = r"[(\[]?(?:hh?|ll?|high|low|\*)[)\]]?"  # a laboratory's, as in "6.2 H"
+_TYPED_RESULT = re.compile(
+    rf"([<>]=?)? ?({NUMBER})"
+    rf"(?: ?(?!{_FLAG}$)((?:int[a-z.]{{0,10}} )?[%a-zµμ][^ ]{{0,20}}))?(?: ?{_FLAG})?",
+    re.IGNORECASE,
+)
 # Yes and no in SNOMED CT and in LOINC, which often come without their words.
 _CODED_ANSWERS = {"373066001": "yes", "LA33-6": "yes", "373067005": "no", "LA32-8": "no"}
 _SHORTEST_HABIT = 180  # days: a shorter period may be the visit or stay at which it was noted

@@ -18,6 +18,7 @@ from fhir_mapping.predictors.conditions.ever_diagnosed import (
     ever_diagnosed,
     worded,
 )
+from fhir_mapping.predictors.conditions.prescribing_checks import ever_reacted
 from fhir_mapping.predictors.implied.clues import questioned
 from fhir_mapping.predictors.implied.heart_disease import implied_cardiovascular_disease
 
@@ -104,7 +105,7 @@ LIVER_DISEASE = Predictor(
 STATIN_REFUSAL = Predictor(
     "statin_refusal",
     "Statin not tolerated or declined",
-    ever_diagnosed("statin_refusal"),
+    ever_reacted("statin_refusal"),
     section=Section.CONDITIONS,
     observed_as=SOCIAL,
     source=LIPID_GUIDELINE,

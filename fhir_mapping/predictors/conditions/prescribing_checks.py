@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from fhir_mapping.dates import months_before
-from fhir_mapping.findings import NO, Finding, SetAside, recency
+from fhir_mapping.findings import NO, Finding, SetAside, last_day, recency
 from fhir_mapping.predictors.base import (
     LIPID_GUIDELINE,
     PRESSURE_GUIDELINE,
@@ -23,7 +23,7 @@ from fhir_mapping.predictors.conditions.ever_diagnosed import (
     worded,
 )
 from fhir_mapping.predictors.latest_reading import measurement
-from fhir_mapping.predictors.medicines.medications import currently_taken
+from fhir_mapping.predictors.medicines.medications import being_supplied
 from fhir_mapping.record import Entry
 from fhir_mapping.units import Scale
 
@@ -32,12 +32,18 @@ _ANSWERS = {"yes": "yes", "no": "ended"}
 _FIRST_WORD = re.compile(r"(yes|no)\b(?! (information|answer|response))")
 _INTOLERANCE = "pressure_drug_intolerance"
 
+_UNITS = ("u", "iu", "i.u.", "ui", "ie", "unit", "intunit", "int.unit", "internationalunit")
 # A microkatal is a micromole a second, and a unit is one a minute.
-_ACTIVITY: dict[str, float] = {"u/l": 1, "iu/l": 1, "unit/l": 1, "units/l": 1, "ukat/l": 60}
+_ACTIVITY: dict[str, float] = {
+    **{f"{unit}{per}": 1 for unit in _UNITS for per in ("/l", "s/l", "/litre", "s/litre")},
+    "ukat/l": 60,
+}
+# Its two units are equal, so a bare number can mean only one thing.
+_POTASSIUM_UNITS = ("mmol/l", "mmol/litre", "mmol/liter", "meq/l", "", "1")
 # The enzymes' cut-offs are ours. They only decide whether a result such as "<7" can be used.
 ALT_SCALE = Scale("U/L", (0, 30_000), _ACTIVITY, cut_off=120, decimals=0)
 CREATINE_KINASE_SCALE = Scale("U/L", (0, 2_000_000), _ACTIVITY, cut_off=1000, decimals=0)
-POTASSIUM_SCALE = Scale("mmol/L", (1, 12), {"mmol/l": 1, "meq/l": 1}, cut_off=4.5)
+POTASSIUM_SCALE = Scale("mmol/L", (1, 12), dict.fromkeys(_POTASSIUM_UNITS, 1), cut_off=4.5)
 
 ALT = measurement(
     "alt",
@@ -132,20 +138,24 @@ PLANNING_PREGNANCY = Predictor(
 )
 
 
-@rule(reads=(_INTOLERANCE,), if_nothing=NO)
-def pressure_drug_intolerance(record: RecordView) -> Finding:
-    """Ever recorded. Doubtful entries are listed to confirm even then, as they may be about
-    another class."""
-    entries = record.entries(_INTOLERANCE)
-    finding = diagnosed(record, entries, _INTOLERANCE, can_resolve=False)
-    doubtful = [SetAside(entry, entry.doubt) for entry in entries if entry.doubt]
-    return replace(finding, to_confirm=doubtful + worded(record, _INTOLERANCE))
+def ever_reacted(valueset: str) -> Rule[Finding]:
+    def find(record: RecordView) -> Finding:
+        entries = record.entries(valueset)
+        finding = diagnosed(record, entries, valueset, can_resolve=False)
+        doubtful = [SetAside(entry, entry.doubt) for entry in entries if entry.doubt]
+        return replace(finding, to_confirm=doubtful + worded(record, valueset))
+
+    description = (
+        "Ever recorded. Doubtful entries are listed to confirm even then, as they may be of "
+        "another kind."
+    )
+    return Rule(find, description, reads=(valueset,), if_nothing=NO)
 
 
 PRESSURE_DRUG_INTOLERANCE = Predictor(
     _INTOLERANCE,
     "Blood pressure medicine not tolerated",
-    pressure_drug_intolerance,
+    ever_reacted(_INTOLERANCE),
     section=Section.CONDITIONS,
     kind_matters=True,
     source=PRESSURE_GUIDELINE,
@@ -154,8 +164,37 @@ PRESSURE_DRUG_INTOLERANCE = Predictor(
 STATIN_DOSE_LIMIT = Predictor(
     "statin_dose_limit",
     "Medicine that limits a statin's dose",
-    currently_taken("statin_dose_limit", long_term=True),
+    being_supplied("statin_dose_limit"),
     section=Section.MEDICINES,
     source="Atorvastatin's product information",
     reason="It raises the level of atorvastatin.",
+)
+PRESSURE_DRUG_INTERACTION = Predictor(
+    "pressure_drug_interaction",
+    "Lithium or sotalol",
+    being_supplied("pressure_drug_interaction"),
+    section=Section.MEDICINES,
+    source="Ours",
+    reason="Each rules out some drugs for blood pressure.",
+)
+
+
+@rule(reads=("rhabdomyolysis",), if_nothing=NO)
+def rhabdomyolysis(record: RecordView) -> Finding:
+    """An entry in the last twelve months, or with no date."""
+    since = months_before(record.as_of, _CURRENT_MONTHS)
+    recent = [e for e in record.entries("rhabdomyolysis") if e.day >= since or not e.dated]
+    if sure := [entry for entry in recent if not entry.doubt]:
+        return Finding(True, "recorded", sure, last_day(sure))
+    doubtful = [SetAside(entry, entry.doubt) for entry in recent]
+    return replace(NO, to_confirm=doubtful + worded(record, "rhabdomyolysis", since))
+
+
+RHABDOMYOLYSIS = Predictor(
+    "rhabdomyolysis",
+    "Recent rhabdomyolysis",
+    rhabdomyolysis,
+    section=Section.CONDITIONS,
+    source="Ours",
+    reason="While this holds, no statin is suggested.",
 )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fhir_mapping.dates import months_before
 from fhir_mapping.findings import SetAside
-from fhir_mapping.predictors.courses import has_run_out
+from fhir_mapping.predictors.courses import has_run_out, is_running
 from fhir_mapping.predictors.medicines.prescription_history import (
     RECENT_DAYS,
     by_ingredient,
@@ -139,10 +139,11 @@ class Taken(NamedTuple):
 class Use(NamedTuple):
     taken: dict[str, Taken]  # by ingredient
     set_aside: list[SetAside]
+    just_begun: dict[str, Taken]  # too few prescriptions to count, but one is still running
 
 
 def current_use(group: Group) -> Use:
-    use = Use({}, [])
+    use = Use({}, [], {})
     renewed = by_ingredient(group.ordered_later)
     running = {}
     for name, history in by_ingredient(group.prescriptions).items():
@@ -168,6 +169,8 @@ def current_use(group: Group) -> Use:
             is_over = has_run_out(order, group.as_of)
             reason = "its course is over" if is_over else "too few recent prescriptions"
             use.set_aside.append(SetAside(order, reason))
+            if lasting := [each for each in drug.supplies if is_running(each, group.as_of)]:
+                use.just_begun[name] = Taken("one supply that is still running", lasting[-1:])
     return use
 
 
@@ -175,14 +178,14 @@ def use_by_the_paper(group: Group) -> Use:
     """The paper's rule to the letter: no other clause, no limit of a year, and no stopping."""
     written = distinct_prescriptions(group.prescriptions)
     if not _are_enough(written):
-        return Use({}, [])
+        return Use({}, [], {})
     taken = {
         ingredient: Taken(_PAPERS_RULE.reason, [*written[-_ENOUGH:], each])
         for each in written
         if (group.as_of - each.day).days <= RECENT_DAYS
         for ingredient in each.match.category.split("+")
     }
-    return Use(taken, [])
+    return Use(taken, [], {})
 
 
 def _are_enough(prescriptions: list[Prescription]) -> bool:

@@ -40,7 +40,19 @@ def currently_taken(valueset: str, long_term: bool = False) -> Rule[Finding]:
     )
 
 
-def _taken(record: RecordView, valueset: str, long_term: bool) -> Finding:
+def being_supplied(valueset: str) -> Rule[Finding]:
+    """For a drug that stands in another's way, which it does from its first dose."""
+    return Rule(
+        lambda record: _taken(record, valueset, long_term=True, one_is_enough=True),
+        "Currently taken, whichever rule the site has: one supply that is still running is enough.",
+        reads=(valueset,),
+        if_nothing=NO,
+    )
+
+
+def _taken(
+    record: RecordView, valueset: str, long_term: bool, one_is_enough: bool = False
+) -> Finding:
     prescriptions = record.prescriptions(valueset)
     if not prescriptions:
         return NO
@@ -48,8 +60,14 @@ def _taken(record: RecordView, valueset: str, long_term: bool) -> Finding:
     group = Group(prescriptions, record.as_of, later, record.lists_issues, long_term)
     current = current_use(group)
     by_the_paper = record.options.medication_rule == "paper"
-    taken, set_aside = use_by_the_paper(group) if by_the_paper else current
-    prescribed = sorted(current.taken)
+    if one_is_enough:
+        taken = current.taken | current.just_begun
+        set_aside = [each for each in current.set_aside if each.event.match.category not in taken]
+    else:
+        taken, set_aside, _ = use_by_the_paper(group) if by_the_paper else current
+    # A first supply of a statin is told of by `past_statin`.
+    begun = current.just_begun if one_is_enough or valueset == "antihypertensive" else {}
+    prescribed = sorted(current.taken | begun)
     is_steroid = valueset == "corticosteroid"
     if taken and is_steroid and not by_the_paper and are_occasional(prescriptions, record.as_of):
         reason = "short courses are not regular use"
@@ -210,7 +228,7 @@ ASPIRIN = Predictor(
 STATIN_INTERACTION = Predictor(
     "statin_interaction",
     "Medicine that interacts with a statin",
-    currently_taken("statin_interaction", long_term=True),
+    being_supplied("statin_interaction"),
     section=Section.MEDICINES,
     source=LIPID_GUIDELINE,
     reason="While this holds, no statin is suggested.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
@@ -20,6 +20,8 @@ def latest_order(
     history: list[Prescription], as_of: date, renewed: bool
 ) -> tuple[Prescription, State]:
     """An ingredient's latest order, and its state on the date. An issue speaks for its plan."""
+    if not renewed and (stop := _stated_stop(history, as_of)):
+        return stop, "stopped"
     orders = [each for each in history if each.kind != "dispense" and not was_withdrawn(each)]
     orders = orders or history
     day = max(map(_DAY, orders))
@@ -37,6 +39,28 @@ def latest_order(
 
     order = max((each.parent or each for each in orders if each.day == day), key=liveliness)
     return order, _state_on(as_of, order, renewed)
+
+
+def _stated_stop(history: list[Prescription], as_of: date) -> Prescription | None:
+    """A statement that the patient took the drug, and stopped it after every prescription.
+
+    An order that came shortly before its end is taken to be what replaced it, as at a new dose.
+    """
+    stops = [
+        (each.ends, each.id, each)
+        for each in history
+        if each.kind == "statement" and each.state == "stopped" and not each.parent
+        if each.ends and each.ends <= as_of
+    ]
+    if not stops:
+        return None
+    ended, _, stop = max(stops, key=itemgetter(0, 1))
+    for each in history:
+        days_before = (ended - each.day).days
+        is_newer_order = each.day > stop.day and each.kind not in ("issue", "dispense")
+        if days_before <= (RECENT_DAYS if is_newer_order else 0):
+            return None
+    return stop
 
 
 def by_ingredient(prescriptions: Sequence[Prescription]) -> dict[str, list[Prescription]]:

@@ -9,6 +9,7 @@ from fhir_mapping.dates import UNDATED, months_before
 from fhir_mapping.findings import BLANK, NO, Finding, each_once, last_day
 from fhir_mapping.predictors.base import LIPID_GUIDELINE, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.latest_reading import Reading, usable
+from fhir_mapping.reactions import tells_of_harm
 from fhir_mapping.record import Prescription
 from fhir_mapping.units import Scale
 from valuesets.statin_strength import statin_milligrams
@@ -62,7 +63,8 @@ def past_statin(record: RecordView) -> Finding:
     reasons = [
         each.stop_reason for each in sorted(stops, key=lambda each: each.stopped_on or each.day)
     ]
-    note = reasons[-1] if reasons else ""
+    # A later stop for some other reason does not undo a harm.
+    note = ([*filter(tells_of_harm, reasons)] or reasons or [""])[-1]
     first_and_last = each_once((history[0], history[-1]))
     return Finding(True, "recorded", first_and_last, history[-1].dated, note=note)
 

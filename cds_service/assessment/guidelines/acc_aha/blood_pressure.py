@@ -8,7 +8,6 @@ from cds_service.assessment.guidelines.topics.blood_pressure import PressureGuid
 from cds_service.assessment.guidelines.topics.kidneys import abnormal_results, has_kidney_disease
 from cds_service.assessment.guidelines.topics.lipids import with_remarks
 from cds_service.assessment.guidelines.topics.pressure_drugs import (
-    RENIN_ANGIOTENSIN,
     classes_taken,
     with_drugs,
 )
@@ -18,6 +17,7 @@ from cds_service.assessment.results import as_shown
 from cds_service.assessment.risk.prevent import PreventRisk
 from fhir_mapping.investigations import KIDNEY_FUNCTION, OUT_OF_OFFICE, URINE_ALBUMIN
 from fhir_mapping.predictors import tests_for
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 
 _BP, _SOURCE = Topic.BLOOD_PRESSURE, "ACC/AHA 2025"
 _STAGE_1, _STAGE_2 = Limits(130, 80), Limits(140, 90)

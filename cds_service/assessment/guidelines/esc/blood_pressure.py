@@ -16,7 +16,6 @@ from cds_service.assessment.guidelines.topics.kidneys import (
 )
 from cds_service.assessment.guidelines.topics.pregnancy import PregnancyGuideline
 from cds_service.assessment.guidelines.topics.pressure_drugs import (
-    RENIN_ANGIOTENSIN,
     classes_taken,
     with_drugs,
 )
@@ -30,6 +29,7 @@ from cds_service.assessment.recommendations import Action, Guidance, Recommendat
 from cds_service.assessment.results import as_shown
 from fhir_mapping.investigations import KIDNEY_FUNCTION, OUT_OF_OFFICE, URINE_ALBUMIN
 from fhir_mapping.predictors import tests_for
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 
 _BP, _SOURCE = Topic.BLOOD_PRESSURE, "ESC 2024"
 _ELEVATED, _TREATABLE = Limits(120, 70), Limits(130, 80)

@@ -7,7 +7,6 @@ from cds_service.assessment.guidelines.topics.blood_pressure import PressureGuid
 from cds_service.assessment.guidelines.topics.kidneys import has_albuminuria, has_kidney_disease
 from cds_service.assessment.guidelines.topics.lipids import with_remarks
 from cds_service.assessment.guidelines.topics.pressure_drugs import (
-    RENIN_ANGIOTENSIN,
     classes_taken,
     with_drugs,
 )
@@ -23,6 +22,7 @@ from fhir_mapping.investigations import (
     URINE_ALBUMIN,
     Investigation,
 )
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 
 _BP = Topic.BLOOD_PRESSURE
 _A, _C, _D = ("ace_inhibitor", "arb"), ("ccb",), ("thiazide",)

@@ -5,21 +5,19 @@ from collections.abc import Iterator
 
 from cds_service.assessment.doubt import asked, was_not_read
 from cds_service.assessment.guidelines.base import Case
+from cds_service.assessment.guidelines.topics import reactions
 from cds_service.assessment.recommendations import Bar
 from fhir_mapping.findings import last_day
 from fhir_mapping.predictors import BY_NAME
+from fhir_mapping.reactions import LONGEST_REASON, tells_of_harm
+from fhir_mapping.record import Event
 
 # NG238 1.5.6-7 bar a statin from 3 and over 5 times the upper limit. The limits are ours.
 _ALT = 3 * 40  # U/L
 _CREATINE_KINASE = 5 * 200  # U/L
 _REFUSAL_MONTHS = 12
 _OLDEST_TO_CONCEIVE = 50  # ours
-_STOPPED_FOR_HARM = re.compile(
-    r"adverse|react|allerg|toler|side.?effect|my(alg|op|os)|muscle|rhabdo|cramp|pain|ache|liver|"
-    r"hepat|\b(lfts?|alt|ck)\b|contra.?ind|frail|deprescri|interact",
-    re.IGNORECASE,
-)
-_LONGEST_REASON = 70
+_STOPPED_AS_UNSUITED = re.compile(r"frail|deprescri|interact", re.IGNORECASE)
 
 _CHILDBEARING = {
     "pregnancy": "pregnancy is recorded",
@@ -28,6 +26,7 @@ _CHILDBEARING = {
 }
 _CONDITIONS = {
     "liver_disease": "liver disease is recorded",
+    "rhabdomyolysis": "rhabdomyolysis is recorded",
     "frailty": "frailty is recorded",
     "advanced_cancer": "advanced cancer is recorded",
 }
@@ -62,18 +61,41 @@ def raised_enzymes(case: Case) -> Iterator[Bar]:
         yield bar(case, "creatine_kinase", f"creatine kinase is {case.shown('creatine_kinase')}")
 
 
+def unusable_result(case: Case, name: str, months: int | None = None) -> Iterator[Bar]:
+    """An older result that was normal does not answer for a newer one that cannot be read."""
+    finding = case.inputs[name]
+    if not finding.doubts:
+        return
+    day = last_day(each.event for each in finding.set_aside if each.fault)
+    if day and (not months or case.is_within(day, months)):
+        label = BY_NAME[name].label
+        yield Bar(
+            name, f"the latest {label if label.isupper() else label.lower()} is unreadable", day
+        )
+
+
 def interaction(case: Case) -> Iterator[Bar]:
     if case.has("statin_interaction"):
         drugs = ", ".join(case.inputs["statin_interaction"].counted) or "a current medicine"
         yield bar(case, "statin_interaction", f"{drugs.replace('_', ' ')} interacts with statins")
 
 
+def intolerance_of_statins(case: Case, entries: list[Event]) -> Bar:
+    reason = "statin allergy or intolerance is recorded"
+    return reactions.as_a_bar(case, "statin_refusal", entries, reason)
+
+
 def _refusal(case: Case) -> Iterator[Bar]:
     """Intolerance stands. A refusal lapses after a year, or with a new cardiovascular event."""
     refusal = case.inputs["statin_refusal"]
-    if refusal.has("intolerant"):
-        yield bar(case, "statin_refusal", "statin allergy or intolerance is recorded")
-    elif refusal.value:
+    if not refusal.value:
+        return
+    statin = case.inputs["statin"]
+    if found := reactions.still_standing(
+        reactions.to_statins(case), statin.prescribed, statin, case
+    ):
+        yield intolerance_of_statins(case, found)
+    elif refusal.has("declined") or not refusal.has("intolerant"):
         declined = bar(case, "statin_refusal", "a statin was declined")
         event = last_day(case.inputs["prior_cvd"].evidence)
         event_since = event and declined.date and event > declined.date
@@ -84,18 +106,20 @@ def _refusal(case: Case) -> Iterator[Bar]:
 def statin_bars(case: Case) -> list[Bar]:
     bars = [*childbearing(case), *raised_enzymes(case), *_refusal(case), *interaction(case)]
     bars += [bar(case, name, reason) for name, reason in _CONDITIONS.items() if case.has(name)]
-    if _STOPPED_FOR_HARM.search(reason := case.inputs["past_statin"].note):
+    bars += [*unusable_result(case, "alt"), *unusable_result(case, "creatine_kinase", 12)]
+    reason = case.inputs["past_statin"].note
+    if reason and (tells_of_harm(reason) or _STOPPED_AS_UNSUITED.search(reason)):
         bars.append(
-            bar(case, "past_statin", f'a statin was stopped for "{reason[:_LONGEST_REASON]}"')
+            bar(case, "past_statin", f'a statin was stopped for "{reason[:LONGEST_REASON]}"')
         )
-    return [*bars, *_to_be_confirmed(case, MAY_BAR)]
+    return [*bars, *to_be_confirmed(case, MAY_BAR)]
 
 
 def possible_childbearing(case: Case) -> Iterator[Bar]:
-    return _to_be_confirmed(case, tuple(_CHILDBEARING))
+    return to_be_confirmed(case, tuple(_CHILDBEARING))
 
 
-def _to_be_confirmed(case: Case, names: tuple[str, ...]) -> Iterator[Bar]:
+def to_be_confirmed(case: Case, names: tuple[str, ...]) -> Iterator[Bar]:
     for name in asked(case.inputs, names):
         reason = f"an entry is to be confirmed ({BY_NAME[name].label.lower()})"
         yield Bar(name, reason, last_day(each.event for each in case.inputs[name].to_confirm))

@@ -110,7 +110,7 @@ def abnormal_results(case: Case) -> list[str]:
 def kidneys(case: Case) -> Iterator[Recommendation]:
     if not gets_adult_warnings(case.inputs):
         return
-    if _is_failing(case):
+    if is_failing(case):
         guidance = FALLING_FAST if case.is_within(case.inputs["egfr"].day, 3) else FELL_FAST
         finding = f"Kidney function has fallen to {abnormal_results(case)[0]}"
         yield guidance.given(finding, tests=[KIDNEY_FUNCTION], inputs=_INPUTS)
@@ -134,7 +134,7 @@ def kidneys(case: Case) -> Iterator[Recommendation]:
             yield SINGLE.given(finding, tests=[KIDNEY_FUNCTION, URINE_ALBUMIN], inputs=_INPUTS)
 
 
-def _is_failing(case: Case) -> bool:
+def is_failing(case: Case) -> bool:
     egfr = case.value("egfr")
     if (
         not egfr
