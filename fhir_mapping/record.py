@@ -72,6 +72,11 @@ class Prescription(Event):
     for_pulmonary_hypertension: bool = False
     stop_reason: str = ""
 
+    @property
+    def stop_day(self) -> date:
+        """As near as the record tells. An order's end is only that of its validity."""
+        return self.stopped_on or (self.ends if self.kind == "statement" else None) or self.day
+
 
 class Gap(msgspec.Struct, frozen=True):
     """Something that could not be read, and the value sets in which it might have hidden entries.

@@ -49,8 +49,9 @@ def read_allergy(allergy: fhir.AllergyIntolerance, record: Record, vocabulary: V
 
 
 def _remarks(allergy: fhir.AllergyIntolerance) -> list[fhir.Concept]:
-    texts = [note.text for part in (allergy, *allergy.reaction) for note in part.note]
-    texts += [reaction.description for reaction in allergy.reaction]
+    texts = [note.text for note in allergy.note]
+    for reaction in allergy.reaction:
+        texts += [reaction.description, *(note.text for note in reaction.note)]
     return [fhir.Concept(text=text[:_LONGEST_REMARK]) for text in texts if text]
 
 

@@ -60,8 +60,7 @@ def read_stop(
     if drug.valueset in _ADVISED and tells_of_harm(reason):
         stopped.state = "stopped"
         if drug.valueset == _PRESSURE_DRUG:  # `past_statin` tells of a statin's
-            ended = stopped.ends if stopped.kind == "statement" else None
-            day = stopped.stopped_on or ended or stopped.day
+            day = stopped.stop_day
             for entry in _intolerances(use, drug, "was stopped", reason, day, vocabulary):
                 record.entries[entry.match.valueset].append(entry)
     if stopped.state == "stopped":

@@ -71,7 +71,7 @@ _PLAIN_DIAGNOSES = {
     **dict.fromkeys(("pulmonary_hypertension", "postural_hypotension", "dyslipidaemia"), ()),
     **dict.fromkeys(("subclinical_atherosclerosis", "other_atherosclerosis"), ()),
     **dict.fromkeys(("hypertensive_organ_damage", "depression_moderate_severe"), ()),
-    **dict.fromkeys(("pre_eclampsia", "breastfeeding", "planning_pregnancy"), ()),
+    **dict.fromkeys(("pre_eclampsia", "breastfeeding", "planning_pregnancy", "rhabdomyolysis"), ()),
 }
 DIAGNOSES = {
     # The rules take the category `suggested` as disease of no known kind.

@@ -47,6 +47,7 @@ DIAGNOSES = {
             *("hypertension", "atrial_fibrillation", "migraine", "rheumatoid_arthritis"),
             *("systemic_lupus", "severe_mental_illness", "erectile_dysfunction", "heart_failure"),
             *("familial_hypercholesterolaemia", "palliative_care", "liver_disease", "frailty"),
+            "rhabdomyolysis",
         )
     },
 }

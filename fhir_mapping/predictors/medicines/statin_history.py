@@ -60,13 +60,11 @@ def past_statin(record: RecordView) -> Finding:
     if not history:
         return NO
     stops = [each for each in history if each.stop_reason]
-    reasons = [
-        each.stop_reason for each in sorted(stops, key=lambda each: each.stopped_on or each.day)
-    ]
     # A later stop for some other reason does not undo a harm.
-    note = ([*filter(tells_of_harm, reasons)] or reasons or [""])[-1]
-    first_and_last = each_once((history[0], history[-1]))
-    return Finding(True, "recorded", first_and_last, history[-1].dated, note=note)
+    stops.sort(key=lambda each: (tells_of_harm(each.stop_reason), each.stop_day))
+    note = stops[-1].stop_reason if stops else ""
+    evidence = each_once((history[0], *stops[-1:], history[-1]))
+    return Finding(True, "recorded", evidence, history[-1].dated, note=note)
 
 
 PAST_STATIN = Predictor(

@@ -226,6 +226,12 @@ def test_nothing_is_drafted_past_an_unnamed_allergy_or_an_unknown_reason(change)
     assert for_lipids(with_(needs_a_statin(), change))[1] is None
 
 
+def test_a_stated_stop_is_dated_by_its_end():
+    chart = with_(needs_a_statin(), taking(ATORVASTATIN), stated_stop(800, 30))
+    [bar] = step(assessed(chart), "lipids").blocked_by
+    assert str(bar.date) == chart.day(30)
+
+
 @pytest.mark.parametrize("later", [taking("Atorvastatin 10mg", 35), dispensed(ATORVASTATIN, 5, 28)])
 def test_a_stated_stop_does_not_end_what_replaced_or_followed_it(later):
     chart = with_(needs_a_statin(), taking(ATORVASTATIN, 300), stated_stop(800, 30), later)

@@ -1,8 +1,8 @@
 """Medicines in pregnancy (2025 hypertension guideline, section 5.5)."""
 
 from cds_service.assessment.guidelines.topics.pregnancy import PregnancyGuideline
-from cds_service.assessment.guidelines.topics.pressure_drugs import RENIN_ANGIOTENSIN
 from cds_service.assessment.recommendations import Action, Guidance, Topic, Urgency
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 
 _AVOIDED = (*RENIN_ANGIOTENSIN, "atenolol", "spironolactone", "eplerenone")
 

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.topics import dangers
-from cds_service.assessment.guidelines.topics.pressure_drugs import RENIN_ANGIOTENSIN
 from cds_service.assessment.recommendations import Action, Guidance, Recommendation, Topic, Urgency
+from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 
 
 def _stop(when: str, advice: str, source: str) -> Guidance:

@@ -10,7 +10,7 @@ from cds_service.assessment.recommendations import Bar
 from fhir_mapping.findings import last_day
 from fhir_mapping.predictors import BY_NAME
 from fhir_mapping.reactions import LONGEST_REASON, tells_of_harm
-from fhir_mapping.record import Event
+from fhir_mapping.record import Event, Prescription
 
 # NG238 1.5.6-7 bar a statin from 3 and over 5 times the upper limit. The limits are ours.
 _ALT = 3 * 40  # U/L
@@ -103,16 +103,20 @@ def _refusal(case: Case) -> Iterator[Bar]:
             yield declined
 
 
+def _stopped_for_harm(case: Case) -> Iterator[Bar]:
+    past = case.inputs["past_statin"]
+    if past.note and (tells_of_harm(past.note) or _STOPPED_AS_UNSUITED.search(past.note)):
+        stops = [each for each in past.evidence if isinstance(each, Prescription)]
+        days = [each.stop_day for each in stops if each.stop_reason == past.note and each.dated]
+        reason = f'a statin was stopped for "{past.note[:LONGEST_REASON]}"'
+        yield Bar("past_statin", reason, max(days, default=None))
+
+
 def statin_bars(case: Case) -> list[Bar]:
     bars = [*childbearing(case), *raised_enzymes(case), *_refusal(case), *interaction(case)]
     bars += [bar(case, name, reason) for name, reason in _CONDITIONS.items() if case.has(name)]
     bars += [*unusable_result(case, "alt"), *unusable_result(case, "creatine_kinase", 12)]
-    reason = case.inputs["past_statin"].note
-    if reason and (tells_of_harm(reason) or _STOPPED_AS_UNSUITED.search(reason)):
-        bars.append(
-            bar(case, "past_statin", f'a statin was stopped for "{reason[:LONGEST_REASON]}"')
-        )
-    return [*bars, *to_be_confirmed(case, MAY_BAR)]
+    return [*bars, *_stopped_for_harm(case), *to_be_confirmed(case, MAY_BAR)]
 
 
 def possible_childbearing(case: Case) -> Iterator[Bar]:
