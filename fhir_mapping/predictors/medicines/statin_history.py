@@ -9,6 +9,7 @@ from fhir_mapping.dates import UNDATED, months_before
 from fhir_mapping.findings import BLANK, NO, Finding, each_once, last_day
 from fhir_mapping.predictors.base import LIPID_GUIDELINE, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.latest_reading import Reading, usable
+from fhir_mapping.reactions import tells_of_harm
 from fhir_mapping.record import Prescription
 from fhir_mapping.units import Scale
 from valuesets.statin_strength import statin_milligrams
@@ -59,12 +60,11 @@ def past_statin(record: RecordView) -> Finding:
     if not history:
         return NO
     stops = [each for each in history if each.stop_reason]
-    reasons = [
-        each.stop_reason for each in sorted(stops, key=lambda each: each.stopped_on or each.day)
-    ]
-    note = reasons[-1] if reasons else ""
-    first_and_last = each_once((history[0], history[-1]))
-    return Finding(True, "recorded", first_and_last, history[-1].dated, note=note)
+    # A later stop for some other reason does not undo a harm.
+    stops.sort(key=lambda each: (tells_of_harm(each.stop_reason), each.stop_day))
+    note = stops[-1].stop_reason if stops else ""
+    evidence = each_once((history[0], *stops[-1:], history[-1]))
+    return Finding(True, "recorded", evidence, history[-1].dated, note=note)
 
 
 PAST_STATIN = Predictor(
