@@ -13,7 +13,7 @@ from valuesets.code_systems import SYSTEMS
 from valuesets.drug_names import rules_out
 from valuesets.index import Index
 from valuesets.language import may_be_respelt_drug
-from valuesets.valueset import EXCLUDED, Rule
+from valuesets.valueset import EXCLUDED, SUGGESTED, Rule
 
 PRESSURES = ("systolic_bp", "diastolic_bp", "bp_panel")
 UNIDENTIFIED = "unidentified_medicine"
@@ -22,6 +22,7 @@ UNNAMED_PRESSURE_DRUG = "unspecified_antihypertensive"  # all that a table's yes
 UNREAD_DIAGNOSIS = "unread_diagnosis"  # with no code that we read; its category is its wording
 PALLIATIVE = "palliative_care"
 
+_FAMILY_HISTORY = "family_history"
 _CACHED_CONCEPTS = 20_000
 _DOTTED = ("icd10", "icd10cm", "read2")
 _CIRCUMSTANCES = {
@@ -196,7 +197,7 @@ class Vocabulary:
     def _without_system(self, concept: Concept) -> tuple[Match, ...]:
         """What a bare code might mean. Check digits, or a dot, make chance matches rare."""
         return tuple(
-            Match(rule.valueset, "suggested", "", coding.code, coding.display or concept.text)
+            Match(rule.valueset, SUGGESTED, "", coding.code, coding.display or concept.text)
             for coding in concept.coding
             if not coding.system
             for system in (_DOTTED if "." in coding.code else ("snomed", "loinc"))
@@ -212,7 +213,9 @@ class Vocabulary:
         excluded = {match.valueset for match in matches if match.category == EXCLUDED}
         # Of two codings that mean the same, one that needs no assumption is kept.
         ranked = sorted(matches or self._by_name(concept), key=lambda match: not match.assumed)
-        distinct = {(m.valueset, m.category): m for m in ranked if m.category != EXCLUDED}
+        distinct = {
+            (m.valueset, m.category): m for m in ranked if m.category not in (EXCLUDED, SUGGESTED)
+        }
         question = next((name for name, category in distinct if category == "question"), "")
         taken = [category for name, category in distinct if name in PRESSURES]
         if not taken and "bp_panel" in excluded:
@@ -225,14 +228,9 @@ class Vocabulary:
         findings = [
             m for m in distinct.values() if m.valueset in self.coded and m.category != "question"
         ]
-        coding = concept.coding[0] if concept.coding else Coding()
-        suggestions = [
-            Match(name, "suggested", coding.system, coding.code, concept.text or coding.display)
-            for name in self.index.suggested_by(concept.wording)
-            if all(match.valueset != name for match in matches)
-        ]
+        suggestions = self._suggestions(concept, matches)
         relative = _OF_A_RELATIVE.match(concept.text) and any(
-            match.valueset != "family_history" for match in findings
+            match.valueset != _FAMILY_HISTORY for match in findings
         )
         meaning = Meaning(
             tuple(measures.values()),
@@ -244,6 +242,43 @@ class Vocabulary:
             says_more=bool(findings or suggestions or question),
         )
         return NOTHING if meaning == NOTHING else meaning
+
+    def _suggestions(self, concept: Concept, matches: list[Match]) -> list[Match]:
+        """What the wording, or a code that only points to a disease, adds to the other codes."""
+        settled = {match.valueset for match in matches if match.category != SUGGESTED}
+        found = {match.valueset: match for match in matches if match.valueset not in settled}
+        for name in self.index.suggested_by(concept.wording):
+            if name not in settled or self._text_says_more(concept, name):
+                found.setdefault(name, _suggestion(name, concept))
+        return list(found.values())
+
+    def _text_says_more(self, concept: Concept, valueset: str) -> bool:
+        """Whether the concept's own text is graver than its codes, and no mere name for them."""
+        rules = [
+            rule
+            for coding in concept.coding
+            for rule in self.index.explain(coding.system, coding.code)
+            if rule.valueset == valueset and rule.category != SUGGESTED
+        ]
+        about, text = self.index.valuesets[valueset].about, concept.text.lower()
+        for rule in rules:
+            is_excluded = rule.category == EXCLUDED
+            graver = about.get(f"despite {rule.note if is_excluded else rule.category}")
+            if not (re.search(graver, text) if graver else is_excluded):
+                return False
+            # A set's term may be that of a whole branch, so only the display names the code.
+            names = [rule.term, *(() if graver else (each.display for each in concept.coding))]
+            if _words(text) <= _words(" ".join(names)):
+                return False
+        return valueset in self.index.suggested_by(text)
+
+    def as_family_history(self, concept: Concept) -> list[Match]:
+        """Wording such as "heart disease", which is too loose to ask about in the patient."""
+        if any(match.valueset == _FAMILY_HISTORY for match in self._matches(concept)):
+            return []
+        wording = "; ".join(f"Relative: {name}" for name in concept.wording.split(";"))
+        is_suggested = _FAMILY_HISTORY in self.index.suggested_by(wording)
+        return [_suggestion(_FAMILY_HISTORY, concept)] if is_suggested else []
 
     def _medicine(self, concept: Concept, form: str) -> tuple[Match, ...]:
         """By code where a set knows it, else by name. `form` is wording about form and route."""
@@ -292,6 +327,15 @@ class Vocabulary:
 def circumstance_in(wording: str) -> str:
     wording = wording.lower()
     return next((name for name, words in _CIRCUMSTANCES.items() if words.search(wording)), "")
+
+
+def _suggestion(valueset: str, concept: Concept) -> Match:
+    coding = concept.coding[0] if concept.coding else Coding()
+    return Match(valueset, SUGGESTED, coding.system, coding.code, concept.text or coding.display)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _fullness(match: Match) -> tuple[bool, int]:

@@ -9,16 +9,17 @@ _LONGEST_WORDING = 400
 _WORD = re.compile(r"[^\W_]+")
 # They say where, how or in what unit it was measured, and leave it the same quantity.
 _INCIDENTAL = re.compile(
-    r"\b(serum|ser|se|plasma|plas|pl|serpl|blood(?! pressure)|bld|in|or|of|by|to|the|level|value"
-    r"|result|measurement|measured|reading|concentration|fasting|random|direct|calc|calculated"
-    r"|estimated|stated|reported|poc|mass|moles|volume|mg|dl|mmol|umol|mol|l|kg|m2|cm|lbs?|mmhg"
+    r"\b(serum|ser|se|plasma|plas|pl|serpl|blood(?! pressure)|bld|in|or|of|by|to|the|level|lvl"
+    r"|value|result|measurement|measured|reading|concentration|fasting|random|direct|calculated"
+    r"|calc|estimated|stated|reported|poct?|point of care|whole|mass|moles|volume|mg|dl|mmol|umol"
+    r"|mol|l|kg|m2|cm|lbs?|mmhg"
     r"|o e|sitting|standing|lying|home|ifcc|dcct|ngsp|standardi[sz]ed|aligned)\b"
 )
 # One name of an entry may say what another leaves out.
 _SOMETHING_ELSE = re.compile(
     r"\b(target|goal|ideal|birth|fo?etal|baby|fluid|csf|dialysate|(per)?centile|pulmonary"
     r"|ankle|partner|spouse|mother|father|parents?|family|relatives?|household|passive"
-    r"|second.?hand|smokeless)\b"
+    r"|second.?hand|smokeless|stool|fa?eces|sweat|saliva)\b"
 )
 _URINE = re.compile(r"\burin")
 

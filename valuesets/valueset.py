@@ -11,6 +11,7 @@ import msgspec
 
 DATA = Path(__file__).parent / "data"
 EXCLUDED = "excluded"
+SUGGESTED = "suggested"  # listed to confirm, and never counted
 _HEADING = "\nsystem,code,category,term,note\n"
 
 

@@ -30,6 +30,7 @@ def read_family_history(
             continue
         meaning = vocabulary.meaning(condition.code)
         matches = [*filter(_may_be_coronary, (*meaning.findings, *meaning.suggestions))]
+        matches = matches or vocabulary.as_family_history(condition.code)
         unread = vocabulary.unread(condition.code)
         if not matches and unread and unread.term and unread.category != "english":
             matches = [replace(unread, category="suggested")]

@@ -8,7 +8,7 @@ import pytest
 import simple_icd_10
 import simple_icd_10_cm
 from fhir.resources.R4B.valueset import ValueSet
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from user_input.errors import BadInput
@@ -120,6 +120,7 @@ def test_a_code_can_be_moved_between_categories(tmp_path):
 def test_deleting_a_part_removes_its_codes_and_no_others(tmp_path_factory, id_, data):
     edited = deepcopy(EXPORTED[id_])
     parts = edited["compose"]["include"]
+    assume(len(parts) > 1)  # a ValueSet with no code is refused
     system = parts.pop(data.draw(st.integers(0, len(parts) - 1)))["system"]
     index = loaded(tmp_path_factory.mktemp("edit"), edited)
     by_fhir = ids_by_fhir([edited], system)

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from fhir_mapping.dates import years_between
-from fhir_mapping.findings import BLANK, NO, Finding
+from fhir_mapping.findings import BLANK, NO, Finding, SetAside
 from fhir_mapping.investigations import DIABETES_HISTORY
 from fhir_mapping.predictors.base import QRISK3_PAPER, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.conditions.ever_diagnosed import (
@@ -21,9 +21,12 @@ from fhir_mapping.predictors.implied.hypertension import implied_hypertension
 from fhir_mapping.predictors.implied.kidney_disease import chronic_kidney_disease
 from fhir_mapping.record import Event
 
-_TYPE_1_IN_WORDS = re.compile(
-    r"type.?(1|i|one)\b|\b(t1dm?|iddm|lada)\b|juvenile|(?<!non.)\binsulin", re.IGNORECASE
+_NAMES_TYPE_1 = re.compile(
+    r"type.?(1|i|one)\W+(diab|dm\b)|(diabet\w+|mellitus|\bdm)\W+type.?(1|i|one)\b"
+    r"|\b(t1 ?dm?|dm.?[1i]|lada)\b|latent autoimmune|juvenile.(onset|type|diab)",
+    re.IGNORECASE,
 )
+_HINTS_AT_TYPE_1 = re.compile(r"type.?(1|i|one)\b|\b(iddm|dka)\b|(?<!non.)\binsulin", re.IGNORECASE)
 
 ATRIAL_FIBRILLATION = Predictor(
     "atrial_fibrillation",
@@ -99,16 +102,28 @@ DIABETES = Predictor(
 
 
 def _may_be_type_1(event: Event) -> bool:
-    return event.match.category == "type1" or bool(_TYPE_1_IN_WORDS.search(event.match.term))
+    term = event.match.term
+    is_worded_so = _NAMES_TYPE_1.search(term) or _HINTS_AT_TYPE_1.search(term)
+    return event.match.category == "type1" or bool(is_worded_so)
 
 
-@rule(uses=("diabetes",))
+def _named_as_type_1(record: RecordView) -> list[SetAside]:
+    """Beside counted diabetes a hint is too little, since insulin also treats type 2."""
+    named = [
+        each for each in record.suggestions("diabetes") if _NAMES_TYPE_1.search(each.match.term)
+    ]
+    return [SetAside(each, each.doubt or "only its wording says type 1") for each in named]
+
+
+@rule(reads=("diabetes",), uses=("diabetes",))
 def type1_diabetes(record: RecordView) -> Finding:
     """A type 1 code that no later entry resolves. With type 2 recorded as well, it is assumed."""
     diabetes = record.finding("diabetes")
+    if diabetes.value and not diabetes.has("type1"):
+        return replace(NO, to_confirm=_named_as_type_1(record))
     if not diabetes.has("type1"):
         possible = [each for each in diabetes.to_confirm if _may_be_type_1(each.event)]
-        return NO if diabetes.value else replace(diabetes, to_confirm=possible)
+        return replace(diabetes, to_confirm=possible)
     if diabetes.has("type2"):
         return replace(diabetes, status="assumed", note="both types are recorded: confirm which")
     return diabetes

@@ -24,18 +24,22 @@ _CODED_AS = {
 # These sort entries that the value set's `suggests` has already picked out.
 _WORDED_AS = {
     "coronary_disease": re.compile(
-        r"myocard|coronary|\bheart|cardiomyop|angina|dressler|triple bypass|ecg|electrocardiogra"
-        r"|\b(n?stemi|a?mi|acs|ihd|chd|cad|cabg|pci|ptca|lad|rca|lcx|circumflex)\b",
+        r"myocard|coronary|\bheart|cardiomyop|angina|dressler|ecg|electrocardiogra|cardiac"
+        r"|(double|triple|quadruple|quintuple|vessel) bypass|(?<!small )vessel disease"
+        r"|left main|anterior descending"
+        r"|\b(n?stemi|a?mi|acs|ihd|chd|cad|ashd|minoca|cabg|pci|ptca|lad|rca|lcx|circumflex)s?\b",
         re.IGNORECASE,
     ),
     "cerebrovascular_disease": re.compile(
         r"stroke|cereb|lacunar|brain|amaurosis|transient ischa?emi|(carotid|basilar) artery syn"
-        r"|\b(cva|tia|[amp]ca|pica|thalamic|pontine)\b",
+        r"|(cortical|hemispher\w+|watershed|multi).?infarct|medullary|wallenberg"
+        r"|\b(cvas?|tias?|[amp]ca|pica|thalamic|pontine|[ltp]aci|poci)\b",
         re.IGNORECASE,
     ),
     "peripheral_disease": re.compile(
-        r"peripheral|claudication|limb ischa?emi|sclerosis .*(extremit|limb|\bleg)|fem\w*-? ?pop"
-        r"|\b(pad|pvd)\b",
+        r"peripheral|claudication|limb ischa?emi|sclerosis .{0,80}(extremit|limb|\bleg)|fem\w*-? ?pop"
+        r"|iliac|femor|popliteal|tibial|leg ischa?emi|ischa?emic (lower )?(leg|limb|foot)"
+        r"|\b(pad|paod|pvd|sfa)\b",
         re.IGNORECASE,
     ),
 }

@@ -14,7 +14,7 @@ from fhir_mapping.predictors.base import (
 from fhir_mapping.predictors.conditions.ever_diagnosed import diagnosis
 from fhir_mapping.record import Entry, Match
 
-_STROKE_IN_WORDS = re.compile(r"stroke|\bcva\b|cerebr", re.IGNORECASE)
+_STROKE_IN_WORDS = re.compile(r"stroke|\b(cvas?|[ltp]aci|poci)\b|cerebr|brain", re.IGNORECASE)
 
 
 @rule(reads=("cardiovascular_disease",), uses=("prior_cvd",))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import assessed, person
-from valuesets.valueset import DATA, EXCLUDED, ValueSet
+from valuesets.valueset import DATA, EXCLUDED, SUGGESTED, ValueSet
 
 HEART, BRAIN, LIMBS = LOCATIONS = (
     "coronary_disease",
@@ -48,8 +48,8 @@ def test_a_code_gives_its_location_and_no_other(location, codes):
 def test_every_category_of_the_value_set_has_one_location():
     valueset = ValueSet(DATA / "diagnoses/cardiovascular_disease.csv")
     examples = {rule.category: rule.code for rule in valueset.rules if rule.system == "snomed"}
-    del examples[EXCLUDED]
-    assert set(examples) == set(valueset.categories)
+    del examples[EXCLUDED], examples[SUGGESTED]
+    assert {*examples, SUGGESTED} == set(valueset.categories)
     for code in examples.values():
         assert len(located(having(f"snomed {code}"))) == 1
 
