@@ -23,7 +23,7 @@ _NOT_A_DIAGNOSIS = (
     r"|screen|assessment|prevention|prophylaxis|questionnaire"
     r"|\bnot (present|found|seen|detected|indicated)"
 )
-_ANSWERED_NO = r"\W*(no( evidence)?|none|never|negative|denied|(ruled out|excluded) (by|on) .*)\W*"
+_ANSWERED_NO = r"(no|no evidence|none|never|negative|denied)\W*|(ruled out|excluded) (by|on|in) .*"
 
 _NEW_SENTENCE = r"\b(but|however|although)\b|(?<!\b\w)(?<!\bfam)\. "
 # A bracket around one word parts nothing: "without (congestive) heart failure".
@@ -65,6 +65,8 @@ class Mention:
         start, end = max(found.start() - _REACH, 0), found.end() + _REACH
         before = _split(_NEW_SENTENCE, found.string[start : found.start()])[-1]
         self._after = found.string[found.end() : end]
+        if self._after.startswith(")"):  # it may be short for what precedes: "heart attack (MI)"
+            before = before.removesuffix("(")
         self._passage = before + found[0] + self._after
 
         *earlier, self._opening = _split(_BREAK, before)
@@ -85,7 +87,7 @@ class Mention:
         )
 
     def is_denied(self) -> bool:
-        is_answered_no = _compiled(_ANSWERED_NO).fullmatch(self._next)
+        is_answered_no = _compiled(_ANSWERED_NO).fullmatch(self._next.lstrip("("))
         return bool(is_answered_no) or self._is_negated() or self._is_no_diagnosis()
 
     def is_a_relatives(self) -> bool:

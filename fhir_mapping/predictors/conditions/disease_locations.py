@@ -37,9 +37,9 @@ _WORDED_AS = {
         re.IGNORECASE,
     ),
     "peripheral_disease": re.compile(
-        r"peripheral|claudication|limb ischa?emi|sclerosis .{0,80}(extremit|limb|\bleg)|fem\w*-? ?pop"
+        r"peripheral|claudication|limb ischa?emi|sclerosis .{0,80}(extremit|limb|\bleg)"
         r"|iliac|femor|popliteal|tibial|leg ischa?emi|ischa?emic (lower )?(leg|limb|foot)"
-        r"|\b(pad|paod|pvd|sfa)\b",
+        r"|fem\w{0,6}-? ?pop|\b(pad|paod|pvd|sfa)\b",
         re.IGNORECASE,
     ),
 }
