@@ -193,6 +193,10 @@ def _changes(valueset: ValueSet, index: Index) -> tuple[list[Rule], list[Rule]]:
         and not (is_member(rule) and rule in excluded)
         and (is_member(rule) or rule not in added or rule in excepted)
     ]
+    # Likewise an ICPC-1 rubric prevails over its subtitles.
+    rubrics = tuple(f"{rule.code}." for rule in (*edits, *deleted) if rule.system == "icpc1")
+    subtitles = (r for r in shipped.values() if r.system == "icpc1" and r.code.startswith(rubrics))
+    restated += [rule for rule in subtitles if not is_member(rule)]
     stated = [rule for rule in edits if rule.note != _EXCEPTION]
     return stated, [rule for rule in edits if rule.note == _EXCEPTION] + deleted + restated
 

@@ -137,3 +137,12 @@ def test_an_export_of_another_release_cannot_drop_codes_unnoticed(tmp_path):
     old["compose"]["include"].pop()
     with pytest.raises(BadInput, match="another release"):
         loaded(tmp_path, old)
+
+
+def test_deleting_an_icpc_rubric_keeps_the_subtitles_of_other_categories(tmp_path):
+    edited, icpc1 = deepcopy(EXPORTED["diabetes.untyped"]), SYSTEMS["icpc1"].uri
+    parts = edited["compose"]["include"]
+    parts[:] = [part for part in parts if part["system"] != icpc1]
+    index = loaded(tmp_path, edited)
+    assert ids_by_index(index, icpc1, "T90") == set()
+    assert ids_by_index(index, icpc1, "T90.01") == {"diabetes.type1"}
