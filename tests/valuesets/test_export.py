@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 import simple_icd_10
 from fhir.resources.R4B.valueset import ValueSet
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from user_input.errors import BadInput
@@ -121,6 +121,7 @@ def test_a_code_can_be_moved_between_categories(tmp_path):
 def test_deleting_a_part_removes_its_codes_and_no_others(tmp_path_factory, id_, data):
     edited = deepcopy(EXPORTED[id_])
     parts = edited["compose"]["include"]
+    assume(len(parts) > 1)  # a ValueSet with no code is refused
     system = parts.pop(data.draw(st.integers(0, len(parts) - 1)))["system"]
     index = loaded(tmp_path_factory.mktemp("edit"), edited)
     by_fhir = ids_by_fhir([edited], system)
@@ -137,3 +138,12 @@ def test_an_export_of_another_release_cannot_drop_codes_unnoticed(tmp_path):
     old["compose"]["include"].pop()
     with pytest.raises(BadInput, match="another release"):
         loaded(tmp_path, old)
+
+
+def test_deleting_an_icpc_rubric_keeps_the_subtitles_of_other_categories(tmp_path):
+    edited, icpc1 = deepcopy(EXPORTED["diabetes.untyped"]), SYSTEMS["icpc1"].uri
+    parts = edited["compose"]["include"]
+    parts[:] = [part for part in parts if part["system"] != icpc1]
+    index = loaded(tmp_path, edited)
+    assert ids_by_index(index, icpc1, "T90") == set()
+    assert ids_by_index(index, icpc1, "T90.01") == {"diabetes.type1"}
