@@ -18,7 +18,7 @@ from cds_service.assessment.options.pressure import added_drugs_effect
 from cds_service.assessment.recommendations import Bar
 from fhir_mapping.investigations import KIDNEY_FUNCTION, POTASSIUM
 from fhir_mapping.reactions import RENIN_ANGIOTENSIN
-from fhir_mapping.readers.draft_orders import DraftOrder
+from fhir_mapping.readers.medicines.draft_orders import DraftOrder
 
 STATIN, PRESSURE_DRUG = "statin", "antihypertensive"
 

@@ -13,16 +13,17 @@ from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.bundles import current_entries
 from fhir_mapping.fhir.json import stand_in
 from fhir_mapping.fhir.references import References, identifier_key, reference_key
-from fhir_mapping.readers import allergy, family_history, gaps, paperwork
-from fhir_mapping.readers import medication as prescriptions
+from fhir_mapping.readers import family_history, gaps, paperwork
 from fhir_mapping.readers.condition import read_condition
 from fhir_mapping.readers.encounter import read_encounter
-from fhir_mapping.readers.observation import read_observation
+from fhir_mapping.readers.medicines import allergy
+from fhir_mapping.readers.medicines import medication as prescriptions
+from fhir_mapping.readers.medicines.stop_reasons import is_withheld
+from fhir_mapping.readers.observations.observation import read_observation
 from fhir_mapping.readers.patient import read_patient
 from fhir_mapping.readers.procedure import read_procedure
 from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import MODIFIED, VOID
-from fhir_mapping.readers.stop_reasons import is_withheld
 from fhir_mapping.record import Gap, Match, Record
 
 _REFERRED_TO = {fhir.Patient, fhir.Medication, fhir.Encounter, fhir.MedicationRequest}

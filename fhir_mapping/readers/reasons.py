@@ -8,7 +8,7 @@ from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.dates import day_if_valid
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_part
-from fhir_mapping.readers.medication import currency
+from fhir_mapping.readers.medicines.medication import currency
 from fhir_mapping.readers.statuses import NEVER_BEGAN
 from fhir_mapping.record import Entry, Match, Record
 

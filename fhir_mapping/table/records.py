@@ -9,7 +9,7 @@ from typing import Any
 from fhir_mapping.concepts import PRESSURES, UNIDENTIFIED, UNNAMED_PRESSURE_DRUG, Vocabulary
 from fhir_mapping.dates import UNDATED, months_before, parse_day
 from fhir_mapping.fhir.resources import Concept, Quantity
-from fhir_mapping.readers.medication import link
+from fhir_mapping.readers.medicines.medication import link
 from fhir_mapping.readers.patient import read_birth
 from fhir_mapping.record import Entry, Gap, Match, Prescription, Record, State
 from fhir_mapping.table.extract import Extract

@@ -15,7 +15,7 @@ from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode
 from fhir_mapping.fhir.references import References
-from fhir_mapping.readers.draft_orders import DraftOrder, leave_out, read_draft_orders
+from fhir_mapping.readers.medicines.draft_orders import DraftOrder, leave_out, read_draft_orders
 from user_input.errors import BadInput
 
 ORDER = Coding(TOPICS, "medicationOrder", "The drug being ordered")

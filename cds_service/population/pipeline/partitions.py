@@ -19,8 +19,8 @@ from cds_service.population.table import Row
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.files import MAX_BYTES
 from fhir_mapping.fhir.references import References
-from fhir_mapping.readers import medication as prescriptions
 from fhir_mapping.readers.builder import CONTESTED, RecordBuilder
+from fhir_mapping.readers.medicines import medication as prescriptions
 from fhir_mapping.readers.patient import practice_of
 from fhir_mapping.record import Gap, Record
 from user_input.errors import BadInput

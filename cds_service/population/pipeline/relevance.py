@@ -7,8 +7,8 @@ from fhir_mapping.concepts import NAMELESS, NOTHING, UNIDENTIFIED, Vocabulary
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_concept
 from fhir_mapping.readers import hospice
-from fhir_mapping.readers import medication as prescriptions
 from fhir_mapping.readers.encounter import is_acute
+from fhir_mapping.readers.medicines import medication as prescriptions
 from fhir_mapping.readers.reasons import WithReasons, reasons_for
 
 _COMMONEST = 2000  # of each kind are remembered, so that free text cannot fill the memory

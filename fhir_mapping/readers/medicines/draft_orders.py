@@ -8,8 +8,8 @@ from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.dates import UNDATED
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.references import References
-from fhir_mapping.readers.medication import identify, medication_of
-from fhir_mapping.readers.supply import daily_milligrams
+from fhir_mapping.readers.medicines.medication import identify, medication_of
+from fhir_mapping.readers.medicines.supply import daily_milligrams
 from fhir_mapping.record import Event, Match, Record
 from user_input.errors import BadInput
 from valuesets.statin_strength import statin_milligrams

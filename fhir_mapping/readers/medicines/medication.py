@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from fhir_mapping.concepts import UNIDENTIFIED, Vocabulary
 from fhir_mapping.dates import UNDATED, parse_day, parse_last_day
 from fhir_mapping.fhir import resources as fhir
+from fhir_mapping.readers.medicines.stop_reasons import is_withheld, read_stop, read_withheld
+from fhir_mapping.readers.medicines.supply import days_supplied
 from fhir_mapping.readers.statuses import MODIFIED, VOID, status_code
-from fhir_mapping.readers.stop_reasons import is_withheld, read_stop, read_withheld
-from fhir_mapping.readers.supply import days_supplied
 from fhir_mapping.record import Entry, Kind, Match, Prescription, Record, State
 
 NEVER_TAKEN = VOID | {"intended", "declined"}

@@ -1,0 +1,1 @@
+"""Medicines: what was ordered, supplied, stopped or not tolerated."""

@@ -1,0 +1,1 @@
+"""Observations: measurements, pressures, findings and answers."""
