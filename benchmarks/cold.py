@@ -26,7 +26,14 @@ def _until_it_answers(server: Callable[[], AbstractContextManager[object]]) -> f
 
 
 def rows(records: Path, full: bool) -> Iterator[Row]:
-    for package in ("valuesets", "fhir_mapping", "cvd_models", "cvd_studies", "cds_service"):
+    for package in (
+        "valuesets",
+        "fhir_mapping",
+        "cvd_models",
+        "cvd_studies",
+        "cds_service",
+        "user_input",
+    ):
         compileall.compile_dir(ROOT / package, quiet=1)  # as installing a wheel does
     imports = _command(sys.executable, "-c", "import numpy, msgspec, typer")
     floor = Peer("importing NumPy, msgspec and Typer", imports, 2.5)

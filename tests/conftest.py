@@ -35,7 +35,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
-        gc.set_threshold(50_000)  # as `heartcards` does
+        gc.set_threshold(150_000)  # as `heartcards` does
         gc.enable()
 
 

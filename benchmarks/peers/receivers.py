@@ -53,7 +53,7 @@ class Call(msgspec.Struct):
     prefetch: dict[str, Resource]
 
 
-gc.set_threshold(50_000)  # as `heartcards` does
+gc.set_threshold(150_000)  # as `heartcards` does
 app = Flask("receivers")
 decoder = msgspec.json.Decoder(Call)
 bundle_decoder = msgspec.json.Decoder(Resource)

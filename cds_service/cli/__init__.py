@@ -37,7 +37,7 @@ _COMMANDS = {
 }
 _EXTRAS = dict.fromkeys(("sklearn", "scipy", "matplotlib", "threadpoolctl", "tomli_w"), "studies")
 _EXTRAS |= {"pyarrow": "parquet", "distributed": "cluster"}
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 150_000  # more than starting a command makes
 # Windows has no SIGHUP, and only Windows has SIGBREAK.
 _STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
