@@ -46,7 +46,7 @@ CHECKS = {
         "ALT, potassium, LDL and related results",
         frozenset(
             {"alt", "creatine_kinase", "potassium"}
-            | {"ldl_cholesterol", "lipoprotein_a", "calcium_score"}
+            | {"ldl_cholesterol", "lipoprotein_a", "calcium_score", "glucose"}
         ),
     ),
     "safetyHistory": Checks(

@@ -36,6 +36,8 @@ class Event(msgspec.Struct, gc=False):
 
     @property
     def reference(self) -> str:
+        if "#" in self.id:  # it is contained, and its id names its container
+            return self.id
         return f"{self.type}/{self.id}" if self.id else self.type
 
     @property

@@ -11,6 +11,7 @@ from fhir_mapping.fhir.resources import Quantity
 
 CHOLESTEROL_MG_DL = 38.67  # in 1 mmol/L
 TRIGLYCERIDES_MG_DL = 88.57  # in 1 mmol/L
+GLUCOSE_MG_DL = 18  # in 1 mmol/L, as in the diagnostic criteria: 126 is 7.0
 CREATININE_UMOL_L = 88.4  # in 1 mg/dL
 ALBUMIN_RATIO_MG_G = 8.84  # in 1 mg/mmol
 
@@ -199,6 +200,12 @@ HBA1C = Scale(
     decimals=0,
     conventional=("%", 1),
 )
+GLUCOSE = Scale(
+    "mmol/L",
+    (0.5, 150),
+    {"mmol/l": 1, "mg/dl": 1 / GLUCOSE_MG_DL, "g/l": 100 / GLUCOSE_MG_DL},
+    cut_off=11.1,
+)
 EJECTION_FRACTION = Scale("%", (3, 95), {"%": 1}, cut_off=35, low_is_worse=True, decimals=0)
 BMI = Scale("kg/m²", (9, 110), _same(1, "kg/m2", "", "1"))
 WEIGHT = Scale(
@@ -216,6 +223,7 @@ HEIGHT = Scale(
     {"cm": 1, "m": 100, "mm": 0.1}
     | _same(2.54, "ini", "inus", "in", "inches")
     | _same(30.48, "fti", "ft"),
+    low_is_worse=True,  # it raises the BMI
     decimals=0,
     conventional=("in", 0),
 )

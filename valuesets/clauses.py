@@ -11,15 +11,18 @@ from functools import cache
 _REACH = 200  # characters either side of a diagnosis, which bounds the work on a long wording
 
 CLOSE_RELATIVE = r"\b(father|mother|brother|sister|parent|sibling|dad|mum|mom|son|daughter)s?\b"
+_PARTNER = r"\b(husband|wife|spouse|partner) (has|had|with|died|suffers)\b"
 DISTANT_RELATIVE = r"\b(grand(fa|mo|pa|ma|da)\w*|aunts?|uncles?|cousins?|(second|2nd).degree rel)"
 # FH is also short for familial hypercholesterolaemia.
 FAMILY = (
-    r"\b(?<!zygous )(?<!definite )(?<!probable )(?<!emia \()f/?hx?\b"
+    r"\b(?<!zygous )(?<!definite )(?<!probable )(?<!emia \()f/?hx?\b(?! confirmed)"
     r"|\bfam(ily)?\.? (history|h/o|hx)|\brelatives?\b"
 )
-_RELATIVE = f"{CLOSE_RELATIVE}|{DISTANT_RELATIVE}|{FAMILY}"
+_RELATIVE = f"{CLOSE_RELATIVE}|{DISTANT_RELATIVE}|{FAMILY}|{_PARTNER}"
+# As a clause of their own, these are as often a remark on a diagnosis: "Diabetes - advice given".
+_MAY_BE_A_REMARK = r"\b(advice|leaflet)\b"
 _NOT_A_DIAGNOSIS = (
-    r"\b(risk|fear|worried|excluded|ruled out|absent|declined|refused|advice|leaflet|test)\b"
+    r"\b(risk|fear|worried|excluded|ruled out|absent|declined|refused|test)\b"
     r"|screen|assessment|prevention|prophylaxis|questionnaire"
     r"|\bnot (present|found|seen|detected|indicated)"
 )
@@ -97,7 +100,8 @@ class Mention:
 
     def _is_no_diagnosis(self) -> bool:
         is_listed = _has(_OPENS_A_LIST, self._lead) and not _has(_AFFIRMED, self._clause)
-        return is_listed or self.is_qualified_by(_NOT_A_DIAGNOSIS)
+        is_only_talked_of = _has(_MAY_BE_A_REMARK, self._clause)
+        return is_listed or is_only_talked_of or self.is_qualified_by(_NOT_A_DIAGNOSIS)
 
     def _is_negated(self) -> bool:
         """A denial runs on through a list, as in "no angina, stroke or diabetes"."""

@@ -54,6 +54,7 @@ _INJECTED_ONLY_IN_ACUTE_CARE = (
 _OTHER_USE = {
     "antianginal": _any_of("ointment oint cream rectal(ly)? rectum anal fissure"),
     "anticoagulant": _any_of(r"(rivaroxaban|xarelto)\D*2[.,]5\s?mg"),
+    "stop_smoking_drug": _any_of("tyrvaya varenicline.*(nasal|spray)"),  # for dry eyes
     "statin_dose_limit": _INJECTED,  # in acute care, as amiodarone is at a cardiac arrest
     "antihypertensive": _any_of(r"guanfacine.*(extended|modified|prolonged).release"),
     "aspirin": _any_of(r"""
@@ -124,7 +125,8 @@ def rules_out(valueset: str, wording: str) -> bool:
     if _NOT_A_MEDICINE.search(text) or (other_use and other_use.search(text)):
         return True
     # Alprostadil is meant to act locally, and SNOMED calls melt-in-the-mouth tablets oromucosal.
-    if valueset in ("erectile_dysfunction_drug", "atypical_antipsychotic"):
+    # Nicotine comes as anything but a tablet to swallow.
+    if valueset in ("erectile_dysfunction_drug", "atypical_antipsychotic", "stop_smoking_drug"):
         return False
     if valueset in _INJECTED_ONLY_IN_ACUTE_CARE and _INJECTED.search(text):
         return True

@@ -38,7 +38,8 @@ def risk_assessment(assessment: Assessment, sandbox: bool, confirmed: bool = Fal
         f"The basis lists at most {MOST_CITED} entries for each input." if is_cut else "",
         *_provenance(assessment),
     ]
-    sources = {each.reference for events, _ in evidence for each in events if each.id}
+    references = (each.reference for events, _ in evidence for each in events if each.id)
+    sources = {each.partition("#")[0] for each in references}  # R4 cannot point into a container
     resource = {
         "resourceType": "RiskAssessment",
         "status": "preliminary" if risk.estimated or (assumed and not confirmed) else "final",

@@ -2,13 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from operator import itemgetter
 
 from msgspec.structs import replace
 
 from fhir_mapping import units
 from fhir_mapping.dates import UNDATED
-from fhir_mapping.findings import Finding, Findings, SetAside
+from fhir_mapping.fhir.resources import Quantity
+from fhir_mapping.findings import Finding, Findings, Inputs, SetAside
 from fhir_mapping.predictors import BY_NAME
+from fhir_mapping.predictors.latest_reading import UNDATED_READING
+from fhir_mapping.predictors.pressure.pressure_series import why_not_at_rest
 from fhir_mapping.record import Entry, Event, Gap
 from fhir_mapping.units import Fault
 
@@ -16,9 +20,11 @@ from fhir_mapping.units import Fault
 _ADVICE_RESTS_ON = (
     *("systolic_bp", "diastolic_bp", "total_cholesterol", "hdl_cholesterol", "triglycerides"),
     *("creatinine", "egfr", "urine_albumin_ratio", "bmi", "ldl_cholesterol", "hba1c"),
-    *("alt", "creatine_kinase", "potassium"),
+    *("alt", "creatine_kinase", "potassium", "lipoprotein_a", "calcium_score"),
 )
 _NOTABLE_MMHG = 10  # ours: less than this is within the spread of repeated readings
+_NOTABLE_SHARE = 0.1  # of any result; ours, for the same reason
+_PRESSURES = ("systolic_bp", "diastolic_bp")
 
 
 def disclose_older_readings(findings: Findings, scored_from: Collection[str]) -> Findings:
@@ -29,24 +35,61 @@ def disclose_older_readings(findings: Findings, scored_from: Collection[str]) ->
         finding = findings.inputs[name]
         if not finding.set_aside or finding.status == "entered":
             continue
-        if name in scored_from and not (finding.known and finding.day):
-            continue  # the score already says that it is assumed or lacking
-        newer = max(_newer(name, finding), key=_newest_first, default=None)
-        if newer is None:
+        # Of a blank, the score already says that it is assumed or lacking.
+        is_blank = name in scored_from and not (finding.known and finding.day)
+        newer = None if is_blank else max(_newer(name, finding), key=_newest_first, default=None)
+        if newer and _is_unusable(name, newer):
+            passed_over, unusable = newer, True
+        elif undated := _undated_and_worse(finding, findings.inputs):
+            passed_over, unusable = undated, True
+        elif newer:
+            passed_over, unusable = newer, False
+        else:
             continue
-        entry, reason = newer.event, newer.reason
-        unusable = _is_unusable(name, newer)
-        when = str(entry.dated or "")
-        if not unusable and isinstance(entry, Entry):
-            when = f"{units.SYSTOLIC.convert(entry.quantity):.0f} mmHg, {when}".rstrip(", ")
-        label, other = BY_NAME[name].label, "A newer entry" if entry.dated else "Another entry"
-        subject = f"{label} is from {finding.day}. {other}" if finding.day else label
-        gap = Gap(f"{subject} ({when}) was set aside: {reason}.", frozenset({name}))
+        entry = passed_over.event
+        gap = Gap(_in_words(name, finding, passed_over, unusable), frozenset({name}))
         if unusable:
             doubted[name] = replace(finding, doubts=[*finding.doubts, gap])
         is_a_doubt = unusable and name in scored_from
         gaps.setdefault(entry.reference, gap if is_a_doubt else replace(gap, severity="minor"))
     return findings.updated(doubted, list(gaps.values())) if gaps else findings
+
+
+def _in_words(name: str, finding: Finding, passed_over: SetAside, unusable: bool) -> str:
+    entry, label = passed_over.event, BY_NAME[name].label
+    which = [str(entry.day)] if entry.dated else []
+    if isinstance(entry, Entry) and entry.quantity and not (unusable and entry.dated):
+        which.insert(0, _as_sent(entry, entry.quantity, name))
+    other = "A newer entry" if entry.dated else "Another entry"
+    subject = f"{label} is from {finding.day}. {other}" if finding.day else label
+    return f"{subject} ({', '.join(which)}) was set aside: {passed_over.reason}."
+
+
+def _as_sent(entry: Entry, quantity: Quantity, name: str) -> str:
+    """Only for a quantity that could be read. Part of a ratio is named."""
+    measured = BY_NAME[entry.match.valueset]
+    unit = "mmHg" if measured.name in _PRESSURES else quantity.code or quantity.unit
+    label = "" if measured.name == name else measured.label
+    return f"{label} {quantity.comparator}{quantity.value:g} {unit}".strip()
+
+
+def _undated_and_worse(finding: Finding, inputs: Inputs) -> SetAside | None:
+    """A result with no date may be the latest. It matters if it is the only one, or is worse."""
+    worse = []
+    for each in finding.set_aside:
+        entry, name = each.event, each.event.match.valueset
+        if each.reason != UNDATED_READING or not isinstance(entry, Entry) or name not in BY_NAME:
+            continue
+        scale, in_use = BY_NAME[name].values, inputs[name]
+        is_at_rest = name not in _PRESSURES or not why_not_at_rest(entry)
+        if is_at_rest and isinstance(scale, units.Scale) and in_use.status != "entered":
+            with suppress(units.Unusable):
+                value = scale.convert(entry.quantity)
+                usual = in_use.value if in_use.known else 0
+                excess = usual - value if scale.low_is_worse else value - usual
+                if not in_use.known or excess > _NOTABLE_SHARE * usual:
+                    worse.append((excess / (usual or 1), entry.reference, each))
+    return max(worse, key=itemgetter(0, 1))[2] if worse else None
 
 
 def _newest_first(passed_over: SetAside) -> tuple[object, ...]:
@@ -99,6 +142,6 @@ def _is_unusable(name: str, passed_over: SetAside) -> bool:
         return False
     if name == "smoking":
         return bool(entry.doubt) or entry.match.valueset == "cigarettes_per_day"
-    if entry.match.valueset in ("systolic_bp", "diastolic_bp"):
+    if entry.match.valueset in _PRESSURES:
         return bool(entry.quantity) and entry.match.category == "clinic" and not entry.doubt
     return bool(entry.quantity)

@@ -20,12 +20,13 @@ Fields = dict[str, Raw]  # an object's members, still as JSON
 # Ignoring these would read as "takes no medicines".
 OTHER_VERSIONS = {"MedicationOrder", "MedicationPrescription", "MedicationUsage"}
 _TIME_FIELDS = ("effectiveDateTime", "onsetDateTime", "authoredOn", "performedDateTime")
+_WORTH_MENDING = {"contained", "conclusionCode"}
 
 _DECODER: msgspec.json.Decoder[fhir.Resource] = msgspec.json.Decoder(fhir.AnyResource)
 _ENTRY = msgspec.json.Decoder(fhir.BundleEntry)
 _NAMES = (
     *("resourceType", "subject", "patient", "status", "code", "medicationCodeableConcept"),
-    *("component", "valueCodeableConcept"),
+    *("component", "valueCodeableConcept", "contained", "conclusionCode"),
     *(*_TIME_FIELDS, *fhir.Bundle.__struct_fields__, *fhir.BundleEntry.__struct_fields__),
 )
 _FIELDS = msgspec.json.Decoder(
@@ -46,6 +47,10 @@ def decode(data: Json) -> fhir.Resource:
     if isinstance(resource, fhir.Unreadable) and not resource.type:
         raise BadInput("not a FHIR resource: it has no resourceType")
     return resource
+
+
+def decode_contained(container: fhir.Clinical) -> list[fhir.Resource]:
+    return [decode_json(each, _DECODER, _salvage) for each in container.contained]
 
 
 def decode_json(data: Json, decoder: msgspec.json.Decoder[T], salvage: Callable[[Json], T]) -> T:
@@ -144,7 +149,7 @@ def _salvage(data: Json, depth: int = 0) -> fhir.Resource:
         return _unreadable(fields, "", "it has no resourceType")
     if name == "Bundle":
         return _bundle(fields, depth + 1)
-    if name in fhir.READ:
+    if name in fhir.READ or (name in fhir.INCIDENTAL and fields.keys() & _WORTH_MENDING):
         try:
             return _tidied(data)
         except ValidationError as error:

@@ -162,6 +162,7 @@ class Clinical(Resource):
     status: str = ""
     extension: tuple[Extension, ...] = ()
     modifierExtension: tuple[Extension, ...] = ()
+    contained: tuple[Deferred, ...] = ()
 
 
 class Condition(Clinical):
@@ -220,6 +221,17 @@ class Observation(Clinical):
     comment: str = ""  # STU3
     focus: tuple[Reference, ...] = ()
     category: Deferred = NOT_SENT  # only to see whether a server obeyed a search
+
+
+class DiagnosticReport(Clinical):
+    effectiveDateTime: str = ""
+    effectivePeriod: Period = NO_PERIOD
+    issued: str = ""
+    conclusionCode: Deferred = NOT_SENT  # a list
+
+
+class CarePlan(Clinical):
+    """It is read only for what it contains."""
 
 
 class Procedure(Clinical):
@@ -316,17 +328,6 @@ class Medication(Resource):
     ingredient: tuple[Ingredient, ...] = ()
 
 
-class Contained(Element, frozen=True):
-    """A contained resource of any type, with the fields of a Medication."""
-
-    resourceType: str = ""
-    id: str = ""
-    identifier: tuple[Identifier, ...] = ()
-    code: Concept = NO_CONCEPT
-    form: Concept = NO_CONCEPT
-    ingredient: tuple[Ingredient, ...] = ()
-
-
 class DoseAndRate(Element, frozen=True):
     doseQuantity: Quantity | None = None
 
@@ -363,7 +364,6 @@ class MedicationUse(Clinical):
     medicationCodeableConcept: Concept | None = None
     medicationReference: Reference = NO_REFERENCE
     medication: CodeableReference | None = None  # R5, which we read only in a statement
-    contained: tuple[Contained, ...] = ()
     dosageInstruction: tuple[Dosage, ...] = ()
     reasonCode: Deferred = NOT_SENT  # a list
     basedOn: tuple[Reference, ...] = ()
@@ -507,8 +507,8 @@ READ: dict[str, type[Resource]] = {
     )
 }
 # Common types that say nothing to us. Naming them keeps their bundles on the one-pass decode.
-_SKIPPED = """Appointment Binary CarePlan CareTeam Claim Communication Consent Coverage Device
-    DiagnosticReport DocumentReference ExplanationOfBenefit Flag Goal HealthcareService
+_SKIPPED = """Appointment Binary CareTeam Claim Communication Consent Coverage Device
+    DocumentReference ExplanationOfBenefit Flag Goal HealthcareService
     ImagingStudy Immunization Location Media MedicationAdministration Organization Practitioner
     PractitionerRole ProcedureRequest Provenance QuestionnaireResponse ReferralRequest
     RelatedPerson Specimen SupplyDelivery Task"""
@@ -516,7 +516,10 @@ SKIPPED: dict[str, Any] = {
     name: msgspec.defstruct(name, [], bases=(Resource,)) for name in _SKIPPED.split()
 }
 
+# We never ask for these, and need none. But one that is sent may hold a result or a diagnosis.
+INCIDENTAL: dict[str, type[Resource]] = {"DiagnosticReport": DiagnosticReport, "CarePlan": CarePlan}
+
 if TYPE_CHECKING:
     AnyResource = Resource
 else:
-    AnyResource = Union[*READ.values(), *SKIPPED.values(), Unreadable]
+    AnyResource = Union[*READ.values(), *INCIDENTAL.values(), *SKIPPED.values(), Unreadable]

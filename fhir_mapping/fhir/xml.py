@@ -18,6 +18,7 @@ from user_input.errors import BadInput
 
 _FHIR = "{http://hl7.org/fhir}"
 _CHUNK = 2**15
+_TYPES = fhir.READ | fhir.INCIDENTAL | fhir.SKIPPED
 
 
 def _decimal(text: str) -> float | str:
@@ -36,7 +37,10 @@ _DEFERRED: dict[str, Any] = {
     "managingOrganization": fhir.Reference,
     "generalPractitioner": tuple[fhir.Reference, ...],
     "identifier": tuple[fhir.Identifier, ...],
-    **dict.fromkeys(("type", "reasonCode", "reason", "interpretation"), tuple[fhir.Concept, ...]),
+    **dict.fromkeys(
+        ("type", "reasonCode", "reason", "conclusionCode", "interpretation"),
+        tuple[fhir.Concept, ...],
+    ),
 }
 
 Convert = Callable[[Element], Any]
@@ -72,9 +76,9 @@ def _children_of_root(text: str) -> Iterator[Element]:
     yield from document[0]
 
 
-def _resource(element: Element, children: Iterable[Element], struct: Any = None) -> dict[str, Any]:
+def _resource(element: Element, children: Iterable[Element]) -> dict[str, Any]:
     name = element.tag.removeprefix(_FHIR)
-    struct = struct or fhir.READ.get(name, fhir.Resource if name in fhir.SKIPPED else fhir.Clinical)
+    struct = _TYPES.get(name, fhir.Clinical)
     return {"resourceType": name, **_object(struct, element, children)}
 
 
@@ -118,7 +122,7 @@ def _converter(name: str, kind: inspect.Type) -> Convert:
         if (text := element.get("value")) is not None:
             return _parsed(primitive, text) if primitive else text
         if name in ("resource", "contained") and len(element):
-            return _resource(element[0], element[0], struct if name == "contained" else None)
+            return _resource(element[0], element[0])
         # A primitive may have extensions and no value.
         return struct and _object(struct, element, element)
 

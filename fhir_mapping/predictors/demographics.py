@@ -17,7 +17,7 @@ from fhir_mapping.predictors.base import (
     Section,
     rule,
 )
-from fhir_mapping.predictors.latest_reading import latest_reading
+from fhir_mapping.predictors.latest_reading import as_finding, usable
 from fhir_mapping.record import Entry, Event, Match
 
 WHITE = "white_or_not_stated"
@@ -187,7 +187,9 @@ HISPANIC = Predictor(
 @rule(reads=("townsend",))
 def townsend(record: RecordView) -> Finding:
     """A score in the configured Observation or extension, else that of the home postcode."""
-    given = latest_reading(record, "townsend", units.TOWNSEND, since=UNDATED)
+    set_aside: list[SetAside] = []
+    scores = usable(record, "townsend", units.TOWNSEND, set_aside, UNDATED, needs_a_date=False)
+    given = as_finding(next(scores, None), set_aside)
     if given.known or record.postcodes is None:
         return given
     homes = [home for home in record.person.homes if home.day <= record.as_of]

@@ -90,20 +90,26 @@ def usable(
     scale: Scale,
     set_aside: list[SetAside],
     since: date | None = None,
+    needs_a_date: bool = True,
 ) -> Iterator[Reading]:
-    """Newest first, within five years by default. Those that are passed over go to `set_aside`."""
+    """Newest first, within five years by default. Those that are passed over go to `set_aside`.
+
+    One with no date is passed over before any other, since it may be the newest of all.
+    """
     if not (entries := record.entries(valueset)):
         return
     since = since or months_before(record.as_of, WINDOW_MONTHS)
-    for day, group in groupby(sorted(entries, key=_DAY, reverse=True), _DAY):
-        if day >= since:
-            of_day = list(group)
-            if len(of_day) > 1:  # sorting even one would parse its time
-                of_day.sort(key=partial(_preference, scale), reverse=True)
-            for entry in of_day:
-                try:
-                    yield entry, scale.convert(entry.quantity)
-                except units.Unusable as error:
-                    set_aside.append(unusable(entry, error.fault))
-        elif day == UNDATED:
-            set_aside += [SetAside(entry, UNDATED_READING) for entry in group]
+    newest_first = sorted(entries, key=_DAY, reverse=True)
+    while needs_a_date and newest_first and newest_first[-1].day == UNDATED:
+        set_aside.append(SetAside(newest_first.pop(), UNDATED_READING))
+    for day, group in groupby(newest_first, _DAY):
+        if day < since:
+            return
+        of_day = list(group)
+        if len(of_day) > 1:  # sorting even one would parse its time
+            of_day.sort(key=partial(_preference, scale), reverse=True)
+        for entry in of_day:
+            try:
+                yield entry, scale.convert(entry.quantity)
+            except units.Unusable as error:
+                set_aside.append(unusable(entry, error.fault))

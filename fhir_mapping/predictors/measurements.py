@@ -22,7 +22,6 @@ from fhir_mapping.predictors.base import (
     rule,
 )
 from fhir_mapping.predictors.latest_reading import (
-    UNDATED_READING,
     WINDOW_MONTHS,
     as_finding,
     found_since,
@@ -51,9 +50,9 @@ def adult_height(record: RecordView) -> Finding:
     set_aside: list[SetAside] = []
     born = record.person.born
     for entry, value in usable(record, "height", units.HEIGHT, set_aside, since=UNDATED):
-        if entry.dated and (born is None or years_between(born, entry.day) >= _ADULT):
+        if born is None or years_between(born, entry.day) >= _ADULT:
             return as_finding((entry, value), set_aside)
-        set_aside.append(SetAside(entry, "taken in childhood" if entry.dated else UNDATED_READING))
+        set_aside.append(SetAside(entry, "taken in childhood"))
     return Finding(None, "absent", set_aside=set_aside)
 
 

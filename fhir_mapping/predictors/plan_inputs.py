@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fhir_mapping import units
 from fhir_mapping.dates import UNDATED
-from fhir_mapping.findings import BLANK, Finding, SetAside
+from fhir_mapping.findings import BLANK, Finding
 from fhir_mapping.predictors.base import (
     LABS,
     LIPID_GUIDELINE,
@@ -18,7 +18,7 @@ from fhir_mapping.predictors.base import (
     rule,
 )
 from fhir_mapping.predictors.conditions.ever_diagnosed import diagnosed, diagnosis
-from fhir_mapping.predictors.latest_reading import UNDATED_READING, as_finding, measurement, usable
+from fhir_mapping.predictors.latest_reading import latest_reading, measurement
 from fhir_mapping.predictors.medicines.medications import currently_taken
 from fhir_mapping.record import Entry, Event
 from fhir_mapping.units import Scale
@@ -63,20 +63,11 @@ LDL_CHOLESTEROL = measurement(
 )
 
 
-def _latest_ever(record: RecordView, valueset: str, scale: Scale) -> Finding:
-    set_aside: list[SetAside] = []
-    for entry, value in usable(record, valueset, scale, set_aside, since=UNDATED):
-        if entry.dated:
-            return as_finding((entry, value), set_aside)
-        set_aside.append(SetAside(entry, UNDATED_READING))
-    return as_finding(None, set_aside)
-
-
 @rule(reads=("lipoprotein_a",), if_nothing=BLANK)
 def lipoprotein_a(record: RecordView) -> Finding:
     """The latest usable result. It never expires. One given by mass is held at 2.5 nmol/L for each
     mg/dL, which is only approximate, and its note has the result as it was reported."""
-    finding = _latest_ever(record, "lipoprotein_a", LIPOPROTEIN_A_SCALE)
+    finding = latest_reading(record, "lipoprotein_a", LIPOPROTEIN_A_SCALE, since=UNDATED)
     for entry in finding.evidence:
         sent = entry.quantity if isinstance(entry, Entry) else None
         if sent and LIPOPROTEIN_A_SCALE.unit_in(sent) in _BY_MASS:
@@ -100,7 +91,7 @@ LIPOPROTEIN_A = Predictor(
 @rule(reads=("calcium_score",), if_nothing=BLANK)
 def calcium_score(record: RecordView) -> Finding:
     """The latest usable Agatston score. It never expires."""
-    return _latest_ever(record, "calcium_score", AGATSTON_SCALE)
+    return latest_reading(record, "calcium_score", AGATSTON_SCALE, since=UNDATED)
 
 
 CALCIUM_SCORE = Predictor(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fhir_mapping import units
 from fhir_mapping.dates import UNDATED, months_before
-from fhir_mapping.findings import Finding, SetAside, unusable
+from fhir_mapping.findings import Clue, Finding, SetAside, unusable
 from fhir_mapping.investigations import SMOKING_HISTORY
 from fhir_mapping.predictors.base import QRISK3_PAPER, SOCIAL, Predictor, RecordView, Section, rule
 from fhir_mapping.predictors.conditions.ever_diagnosed import worded
@@ -18,6 +18,8 @@ CURRENT_SMOKER = ("light", "moderate", "heavy")
 # Of two entries on one day the more telling one wins.
 _TELLING = {level: rank for rank, level in enumerate(("non", "former", "current", *CURRENT_SMOKER))}
 _MODERATE_FROM, _HEAVY_FROM = 10, 20
+_DRUGS = "stop_smoking_drug"
+_COURSE_MONTHS = 3  # ours: someone who has just stopped may still be on their course
 
 
 class _Habit(msgspec.Struct, gc=False):
@@ -26,7 +28,7 @@ class _Habit(msgspec.Struct, gc=False):
     entry: Entry
 
 
-@rule(reads=("smoking", "cigarettes_per_day"))
+@rule(reads=("smoking", "cigarettes_per_day"), checks=(_DRUGS,))
 def smoking(record: RecordView) -> Finding:
     """The latest status or amount: light is 1-9 a day, moderate 10-19, heavy 20 or more. A smoker
     takes the last amount since they last stopped, within five years, or is assumed moderate.
@@ -36,6 +38,7 @@ def smoking(record: RecordView) -> Finding:
         return coded
     to_confirm = worded(record, "smoking", since=coded.day or UNDATED)
     to_confirm += _lately_closed(coded, record.as_of) + _noted_since(record, coded)
+    to_confirm += _treated_since(record, coded)
     return replace(coded, to_confirm=to_confirm) if to_confirm else coded
 
 
@@ -49,6 +52,16 @@ def _noted_since(record: RecordView, coded: Finding) -> list[SetAside]:
         and entry.match.category in ("current", *CURRENT_SMOKER)
         and not (entry.doubt or entry.resolved_on)
     ]
+
+
+def _treated_since(record: RecordView, coded: Finding) -> list[SetAside]:
+    """A drug for stopping, from the last year, that came well after the status."""
+    since = months_before(record.as_of, 12)
+    recent = (each for each in record.prescriptions(_DRUGS) if each.day >= since)
+    latest = max(recent, key=lambda each: (each.day, each.reference), default=None)
+    if latest is None or (coded.day and coded.day >= months_before(latest.day, _COURSE_MONTHS)):
+        return []
+    return [Clue(latest, f"{latest.match.category} was prescribed on {latest.day}")]
 
 
 def _lately_closed(coded: Finding, as_of: date) -> list[SetAside]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from fhir_mapping.fhir.json import stand_in
 from fhir_mapping.fhir.references import References, identifier_key, reference_key
 from fhir_mapping.readers import family_history, gaps, paperwork
 from fhir_mapping.readers.condition import read_condition
+from fhir_mapping.readers.contained import entries_in
 from fhir_mapping.readers.encounter import read_encounter
 from fhir_mapping.readers.medicines import allergy
 from fhir_mapping.readers.medicines import medication as prescriptions
@@ -39,6 +41,8 @@ _READERS: dict[type, Callable[[Any, Record, Vocabulary], None]] = {
     fhir.FamilyMemberHistory: family_history.read_family_history,
     fhir.List: gaps.read_list,
     fhir.Composition: gaps.read_composition,
+    fhir.DiagnosticReport: read_reasons,
+    fhir.CarePlan: lambda plan, record, vocabulary: None,
 }
 MOST_SUCCESSORS = 10  # more patients than this cannot all be the person of one replaced record
 CONTESTED = "Many patients claim to replace one record, so its entries were not counted."
@@ -62,6 +66,15 @@ class RecordBuilder:
 
     def add(self, bundle_entries: Iterable[fhir.BundleEntry], searched: str = "") -> None:
         """Reads entries. `searched` is the resource type that was asked for, if only one was."""
+        if containers := self._read(bundle_entries, searched):
+            inside = chain.from_iterable(map(entries_in, containers))
+            self._read((fhir.BundleEntry("", each) for each in inside), "")
+
+    def _read(
+        self, bundle_entries: Iterable[fhir.BundleEntry], searched: str
+    ) -> list[fhir.Clinical]:
+        """Returns the resources that contain others."""
+        containers = []
         by_subject, vocabulary = self._by_subject, self.vocabulary
         readers = _READERS | dict.fromkeys(_USES, self._read_use)
         for entry in bundle_entries:
@@ -75,13 +88,16 @@ class RecordBuilder:
             if kind not in readers:
                 self._add_other(resource, searched)
                 continue
+            if resource.contained:
+                containers.append(resource)
             record = by_subject[resource.subject.reference or reference_key(resource.subject)]
             try:
-                if resource.modifierExtension:
+                if resource.modifierExtension and kind not in fhir.INCIDENTAL.values():
                     raise ValueError(MODIFIED)
                 readers[kind](resource, record, vocabulary)
             except ValueError as error:
                 self._report(stand_in(resource, str(error)), searched)
+        return containers
 
     def failed(self, resource_type: str, reason: str) -> None:
         """Notes that a required read did not succeed, so nobody can be scored."""
@@ -234,7 +250,7 @@ class RecordBuilder:
     def _read_awaiting(self) -> None:
         known: dict[object, tuple[Match, ...]] = {}  # a repeat's issues all name one Medication
         for use in self._awaiting_medication:
-            key = use.medicationReference, use.contained, use.dosageInstruction
+            key = use.medicationReference, use.dosageInstruction, *map(bytes, use.contained)
             if (matches := known.get(key)) is None:
                 medication = prescriptions.medication_of(use, self._medication)
                 matches = known[key] = prescriptions.identify(use, medication, self.vocabulary)

@@ -69,6 +69,7 @@ _CLINICAL = (fhir.Condition, fhir.Observation, fhir.MedicationUse)
 _NO_INPUTS = """Immunization Location Organization Practitioner PractitionerRole Provenance
     RelatedPerson"""
 _UNREAD: set[type] = {fhir.Resource, fhir.ServiceRequest, fhir.RiskAssessment}
+_UNREAD |= {*fhir.INCIDENTAL.values()}
 _UNREAD |= {kind for name, kind in fhir.SKIPPED.items() if name not in _NO_INPUTS.split()}
 
 

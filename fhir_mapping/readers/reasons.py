@@ -1,4 +1,4 @@
-"""A diagnosis that is given as the reason for a medicine, a procedure or a visit.
+"""A diagnosis that is given as the reason for a medicine, a procedure or a visit, or by a report.
 
 It is never counted, since a visit may only have been to rule it out. But if the record has it
 nowhere else, the clinician is asked. Only a code is taken, and only for the weightiest diagnoses.
@@ -12,7 +12,7 @@ from fhir_mapping.readers.medicines.medication import currency
 from fhir_mapping.readers.statuses import NEVER_BEGAN
 from fhir_mapping.record import Entry, Match, Record
 
-WithReasons = fhir.MedicationUse | fhir.Procedure | fhir.Encounter
+WithReasons = fhir.MedicationUse | fhir.Procedure | fhir.Encounter | fhir.DiagnosticReport
 
 _WEIGHTY = {
     *("cardiovascular_disease", "diabetes", "chronic_kidney_disease"),
@@ -21,7 +21,11 @@ _WEIGHTY = {
 
 
 def reasons_for(resource: WithReasons, vocabulary: Vocabulary) -> list[Match]:
-    sent = resource.reasonCode
+    sent = (
+        resource.conclusionCode
+        if isinstance(resource, fhir.DiagnosticReport)
+        else resource.reasonCode
+    )
     if isinstance(resource, fhir.Encounter) and sent is fhir.NOT_SENT:
         sent = resource.reason
     if sent is fhir.NOT_SENT:
@@ -39,14 +43,22 @@ def read_reasons(resource: WithReasons, record: Record, vocabulary: Vocabulary) 
         return
     what, time = _described(resource)
     day = day_if_valid(time)
-    kind, doubt = type(resource).__name__, f"it is given only as the reason for {what}"
+    kind, doubt = type(resource).__name__, f"it is given only as {what}"
     record.suggestions += [Entry(kind, resource.id, each, day, doubt=doubt) for each in matches]
 
 
 def _described(resource: WithReasons) -> tuple[str, str]:
     """What it is, and when it began."""
     if isinstance(resource, fhir.Encounter):
-        return "a visit", (decode_part(resource.period, fhir.Period) or fhir.NO_PERIOD).start
+        return "the reason for a visit", (
+            decode_part(resource.period, fhir.Period) or fhir.NO_PERIOD
+        ).start
     if isinstance(resource, fhir.Procedure):
-        return "a procedure", resource.performedDateTime or resource.performedPeriod.start
-    return "a medicine", currency(resource)[1]
+        return (
+            "the reason for a procedure",
+            resource.performedDateTime or resource.performedPeriod.start,
+        )
+    if isinstance(resource, fhir.DiagnosticReport):
+        time = resource.effectiveDateTime or resource.effectivePeriod.start or resource.issued
+        return "a report's conclusion", time
+    return "the reason for a medicine", currency(resource)[1]

@@ -3,6 +3,7 @@
 import pytest
 
 from cds_service.demo.resources import concept
+from tests.assessment.charts import adult
 from tests.harness.service import Service, typical
 from tests.support import assessed
 
@@ -56,3 +57,45 @@ def test_a_test_without_a_result_and_an_older_fault_change_nothing(ago, fields):
     chart.finding("loinc 2093-3", ago, **fields)
     result = assessed(chart).to_dict()
     assert (result["advice"]["verdict"], result["notes"]) == ("below_threshold", [])
+
+
+@pytest.mark.parametrize(
+    ("coded", "value", "unit", "told"),
+    [
+        ("loinc 2093-3", 9.5, "mmol/L", "Total cholesterol 9.5 mmol/L"),
+        ("loinc 2085-9", 25, "mg/dL", "HDL cholesterol 25 mg/dL"),
+        ("loinc 8480-6", 190, "mm[Hg]", "190 mmHg"),
+        ("loinc 39156-5", 31, "kg/m2", "31 kg/m2"),
+    ],
+)
+def test_a_worse_result_with_no_date_makes_an_estimate(coded, value, unit, told):
+    chart = typical(45)
+    chart.reading(coded, value, unit, effectiveDateTime=None)
+    card = card_for(chart)
+    assert card["summary"].endswith("estimated): the record needs checking")
+    assert card["detail"].replace("\\", "").count(f"Another entry ({told}) was set aside") == 1
+
+
+@pytest.mark.parametrize(
+    ("coded", "value", "unit"),
+    [
+        ("loinc 2093-3", 6.1, "mmol/L"),
+        ("loinc 2093-3", 3, "mmol/L"),
+        ("loinc 2085-9", 2, "mmol/L"),
+        ("loinc 2093-3", 9.5, "furlongs"),
+        ("loinc 8460-8", 190, "mm[Hg]"),
+    ],
+)
+def test_one_that_is_no_worse_leaves_the_verdict_firm(coded, value, unit):
+    chart = typical(45)
+    chart.reading(coded, value, unit, effectiveDateTime=None)
+    assert assessed(chart).advice.verdict == "below_threshold"
+
+
+def test_the_only_lipids_having_no_date_reassures_nobody():
+    chart = adult(30, total=None, hdl=None)
+    assert assessed(chart).advice.verdict == "below_threshold"
+    chart.reading("loinc 2093-3", 9.5, "mmol/L", effectiveDateTime=None)
+    result = assessed(chart).to_dict()
+    assert result["advice"]["verdict"] == "unsettled"
+    assert "9.5 mmol/L) was set aside: it has no date" in result["notes"][0]

@@ -9,6 +9,7 @@ from tests.support import TODAY
 HOSPICE = concept("snomed 385763009")
 STATIN = concept("text Atorwastatyna")
 ANTACID, INFARCTION = concept("text Omeprazole"), [concept("snomed 22298006")]
+INSIDE = {"contained": [{"resourceType": "Condition", "id": "a", "code": INFARCTION[0]}]}
 ENTRIES = [
     ("Condition", {"code": concept("urn:clinic 1 Vorhofflimmern")}),
     ("Condition", {"code": concept("text Herzinfarkt")}),
@@ -19,6 +20,9 @@ ENTRIES = [
     ("Encounter", {"hospitalization": {"dischargeDisposition": HOSPICE}}),
     ("ServiceRequest", {"code": HOSPICE}),
     ("Claim", {}),
+    ("DiagnosticReport", {}),
+    ("DiagnosticReport", {"conclusionCode": INFARCTION}),
+    *((kind, INSIDE) for kind in ("DiagnosticReport", "CarePlan", "Encounter", "Procedure")),
     ("Encounter", {"reasonCode": INFARCTION}),
     ("Procedure", {"code": concept("text Exercise therapy"), "reasonCode": INFARCTION}),
     ("MedicationRequest", {"medicationCodeableConcept": ANTACID, "reasonCode": INFARCTION}),

@@ -7,6 +7,7 @@ from fhir_mapping.concepts import NAMELESS, NOTHING, UNIDENTIFIED, Vocabulary
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_concept
 from fhir_mapping.readers import hospice
+from fhir_mapping.readers.contained import entries_in
 from fhir_mapping.readers.encounter import is_acute
 from fhir_mapping.readers.medicines import medication as prescriptions
 from fhir_mapping.readers.reasons import WithReasons, reasons_for
@@ -34,6 +35,8 @@ class RelevanceFilter:
             verdicts = [is_acute(each) or self._shows_hospice(each) for each in resources]
         elif kind is fhir.ServiceRequest:
             verdicts = [*map(self._shows_hospice, resources)]
+        elif kind in fhir.INCIDENTAL.values():
+            verdicts = [False] * len(resources)
         elif kind is fhir.RiskAssessment:
             return []  # only the cards ask what was filed
         else:
@@ -47,6 +50,7 @@ class RelevanceFilter:
             if matters
             or (answers and (each.component or each.valueCodeableConcept))
             or (has_reasons and reasons_for(each, self.vocabulary))
+            or (each.contained and any(entries_in(each)))
             or each.modifierExtension
             or (each.meta and each.meta.versionId != "1" and _is_revised(each.meta))
         ]
@@ -79,9 +83,7 @@ class RelevanceFilter:
             return True
         return self.recognises(use, None) or bool(use.basedOn)
 
-    def recognises(
-        self, use: fhir.MedicationUse, medication: prescriptions.Medication | None
-    ) -> bool:
+    def recognises(self, use: fhir.MedicationUse, medication: fhir.Medication | None) -> bool:
         """Whether a rule would read the medicine, if only to say that it has no name."""
         matches = prescriptions.identify(use, medication, self.vocabulary)
         if not matches or matches[0].valueset in (UNIDENTIFIED, NAMELESS):

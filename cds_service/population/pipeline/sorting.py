@@ -79,7 +79,7 @@ class _Sorter:
             for observation in kept if kind is fhir.Observation else ():
                 observation.category = fhir.NOT_SENT  # a quarter of its bytes, and no rule reads it
             if issubclass(kind, fhir.Clinical) and kind is not fhir.Unreadable:
-                self.result.pooled = True
+                self.result.pooled |= bool(kept) or kind not in fhir.INCIDENTAL.values()
                 self._file(kept)
                 continue
             positions = {id(each): at for at, each in enumerate(resources)} if kept else {}

@@ -1,6 +1,9 @@
-"""Diabetes that HbA1c or a drug points to."""
+"""Diabetes that HbA1c, glucose or a drug points to."""
 
+import re
 from datetime import date
+from functools import lru_cache
+from itertools import chain
 
 from fhir_mapping import units
 from fhir_mapping.dates import UNDATED, months_before
@@ -16,6 +19,7 @@ from fhir_mapping.units import Fault
 
 _DIABETIC_HBA1C = 48  # mmol/mol: the diagnostic threshold
 _DIABETIC_PERCENT = 6.5  # the same
+_DIABETIC_FASTING, _DIABETIC_AT_ANY_TIME = 7.0, 11.1  # the same for glucose, in mmol/L
 _HIGHEST_PERCENT = 20  # ours: a smaller number is too low for mmol/mol
 _CONFIRMED = 2  # results: without symptoms, a diagnosis needs a repeat
 _OBESE_BMI = 30
@@ -47,14 +51,15 @@ _OTHER_USES = (
 
 
 @rule(
-    checks=("diabetes", "hba1c", "bmi", "glucose_lowering_drug", OTHER_INDICATION),
+    checks=("diabetes", "hba1c", "glucose", "bmi", "glucose_lowering_drug", OTHER_INDICATION),
     uses=("bmi", "heart_failure", "chronic_kidney_disease"),
     steps=(kidney_series,),
     corrected_by=("type2_diabetes",),
 )
 def implied_diabetes(record: RecordView) -> Clue | None:
-    """Asked about if HbA1c or a glucose-lowering drug points to it."""
-    if not (record.entries("hba1c") or record.prescriptions("glucose_lowering_drug")):
+    """Asked about if HbA1c, glucose or a glucose-lowering drug points to it."""
+    has_results = record.entries("hba1c") or record.entries("glucose")
+    if not (has_results or record.prescriptions("glucose_lowering_drug")):
         return None
     if record.entered("type2_diabetes"):
         return None
@@ -68,7 +73,37 @@ def implied_diabetes(record: RecordView) -> Clue | None:
     if result := _high_in_any_unit(record, resolved):
         sign = f"an HbA1c of {result.day} in an unclear unit may be in the diabetic range"
         return clues.clue(result, [sign], resolved)
+    if result := _diabetic_glucose(record, resolved):
+        return clues.clue(result, [f"glucose was in the diabetic range on {result.day}"], resolved)
     return clues.drug_clue(clues.unexplained(record, drugs, _OTHER_USES), resolved)
+
+
+def _diabetic_glucose(record: RecordView, resolved: date | None) -> Entry | None:
+    """The latest result or the latest fasting one, if it is high and no HbA1c has followed it.
+
+    Ours. Illness raises glucose for a time, so an earlier result is not held against anyone.
+    """
+    results = usable(record, "glucose", units.GLUCOSE, [])
+    if (latest := next(results, None)) is None:
+        return None
+    high = [latest[0]] if latest[1] >= _DIABETIC_AT_ANY_TIME else []
+    fasting = next((each for each in chain([latest], results) if _was_fasting(each[0])), None)
+    if fasting and fasting[1] >= _DIABETIC_FASTING:
+        high.append(fasting[0])
+    if not high:
+        return None
+    hba1c = next(usable(record, "hba1c", units.HBA1C, []), None)
+    is_answered = (hba1c and hba1c[0].day > high[0].day) or (resolved and resolved >= high[0].day)
+    return None if is_answered else high[0]
+
+
+def _was_fasting(entry: Entry) -> bool:
+    return entry.match.category == "fasting" or _says_fasting(entry.match.term)
+
+
+@lru_cache(maxsize=256)
+def _says_fasting(name: str) -> bool:
+    return bool(re.search(r"\b(?<!non.)(?<!not )(fasting|fbg|fbs|fpg)\b", name.lower()))
 
 
 def _high_in_any_unit(record: RecordView, resolved: date | None) -> Entry | None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fhir_mapping.concepts import UNIDENTIFIED, Vocabulary
 from fhir_mapping.dates import UNDATED, parse_day, parse_last_day
 from fhir_mapping.fhir import resources as fhir
+from fhir_mapping.fhir.json import decode_contained
 from fhir_mapping.readers.medicines.stop_reasons import is_withheld, read_stop, read_withheld
 from fhir_mapping.readers.medicines.supply import days_supplied
 from fhir_mapping.readers.statuses import MODIFIED, VOID, status_code
@@ -31,21 +32,19 @@ _DAYS = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30.4375, "month": 30.4375}
 _DAYS |= {"a": 365.25, "year": 365.25, "": 1}
 _SAME_ISSUE_DAYS = 6  # an issue is often printed a few days before its supply starts
 
-Medication = fhir.Medication | fhir.Contained
-
 
 def medication_of(
-    use: fhir.MedicationUse, find: Callable[[str], Medication | None]
-) -> Medication | None:
+    use: fhir.MedicationUse, find: Callable[[str], fhir.Medication | None]
+) -> fhir.Medication | None:
     reference = use.medicationReference.reference
     if not reference.startswith("#"):
         return find(reference)
-    inside = (each for each in use.contained if each.resourceType == "Medication")
+    inside = (each for each in decode_contained(use) if isinstance(each, fhir.Medication))
     return next((each for each in inside if each.id.lstrip("#") == reference[1:]), None)
 
 
 def identify(
-    use: fhir.MedicationUse, medication: Medication | None, vocabulary: Vocabulary
+    use: fhir.MedicationUse, medication: fhir.Medication | None, vocabulary: Vocabulary
 ) -> tuple[Match, ...]:
     """What the medicine is: from an inline code, a Medication, or what the reference says."""
     route = ""
@@ -74,7 +73,7 @@ def _is_a_name(identifier: fhir.Identifier, vocabulary: Vocabulary) -> bool:
 
 
 def _identify_product(
-    medication: Medication, display: str, route: str, vocabulary: Vocabulary
+    medication: fhir.Medication, display: str, route: str, vocabulary: Vocabulary
 ) -> tuple[Match, ...]:
     matches = vocabulary.medicine(medication.code, route)
     if medication.code.wording and matches and matches[0].valueset != UNIDENTIFIED:

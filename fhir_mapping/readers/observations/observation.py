@@ -27,14 +27,7 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
         return
     if meaning.problem and not observation.component:
         raise ValueError(meaning.problem)
-    time = (
-        observation.effectiveDateTime
-        or observation.effectiveInstant
-        or observation.effectivePeriod.start
-        or observation.effectivePeriod.end
-        or _last_timed(observation.effectiveTiming)
-        or observation.issued
-    )
+    time = time_of(observation)
     day = parse_day(time)
     if observation.component:
         _read_components(observation, meaning, day, time, record, vocabulary)
@@ -51,6 +44,17 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
             read_pressure(observation, observation, match, circumstance, day, time, record)
     if meaning.says_more or observation.valueCodeableConcept:
         read_findings(observation, meaning, day, time, record, vocabulary)
+
+
+def time_of(observation: fhir.Observation) -> str:
+    return (
+        observation.effectiveDateTime
+        or observation.effectiveInstant
+        or observation.effectivePeriod.start
+        or observation.effectivePeriod.end
+        or _last_timed(observation.effectiveTiming)
+        or observation.issued
+    )
 
 
 def _last_timed(timing: fhir.Timing | None) -> str:

@@ -65,3 +65,8 @@ def test_a_diagnosis_that_results_contradict_is_a_question():
     result = assessed(chart)
     assert [each.action for each in steps(result, "kidney")] == ["confirm"]
     assert (result.advice.verdict, result.advice.statin_mg) == ("confirm_kidney_disease", None)
+
+
+def test_no_statin_is_drafted_until_a_sudden_fall_has_been_assessed():
+    assert for_lipids(adult(80, egfr=90)) == ("start", 20)
+    assert for_lipids(measure(adult(80, egfr=90), 2, egfr=40))[1] is None

@@ -22,9 +22,6 @@ STATIN, ACE, ARB = "Simvastatin 20mg", "Lisinopril 10mg", "Losartan 50mg"
         ([ARB, PLANNING], {}, "routine"),
         ([STATIN, ACE, PREGNANT], {}, "today"),
         ([ACE, ARB], {}, "routine"),
-        ([ACE], {"potassium": 5.9}, None),
-        ([ACE], {"potassium": 6.0}, "today"),
-        (["Spironolactone 25mg"], {"potassium": 6.0}, "today"),
     ],
 )
 def test_an_unsafe_drug_is_named(guideline, entries, results, urgency):

@@ -239,3 +239,68 @@ def test_one_supply_can_point_to_cardiovascular_disease(drug, ago, asked):
     chart = person()
     chart.order(f"text {drug}", ago, status="completed")
     assert (CVD in questions(chart)) == asked
+
+
+FASTING, RANDOM = "loinc 1558-6", "loinc 2345-7"
+
+
+@pytest.mark.parametrize(
+    ("results", "day"),
+    [
+        ([(FASTING, 7.0, "mmol/L", 10)], "2024-06-05"),
+        ([(FASTING, 6.9, "mmol/L", 10)], None),
+        ([(FASTING, 126, "mg/dL", 10)], "2024-06-05"),
+        ([(FASTING, 125, "mg/dL", 10)], None),
+        ([(RANDOM, 11.1, "mmol/L", 10)], "2024-06-05"),
+        ([(RANDOM, 11.0, "mmol/L", 10)], None),
+        ([(RANDOM, 200, "mg/dL", 10)], "2024-06-05"),
+        ([(RANDOM, 199, "mg/dL", 10)], None),
+        ([("text Fasting blood sugar", 8, "mmol/L", 10)], "2024-06-05"),
+        ([(f"{RANDOM} Glucose, non-fasting", 8, "mmol/L", 10)], None),
+        ([("text Urine glucose", 20, "mmol/L", 10)], None),
+        ([(RANDOM, 20, "furlongs", 10)], None),
+        ([(RANDOM, 15, "mmol/L", 20), (RANDOM, 6, "mmol/L", 10)], None),
+        ([(FASTING, 8, "mmol/L", 20), (RANDOM, 9, "mmol/L", 10)], "2024-05-26"),
+        ([(FASTING, 8, "mmol/L", 20), (FASTING, 6, "mmol/L", 10)], None),
+        ([(FASTING, 8, "mmol/L", 20), (HBA1C, 40, "mmol/mol", 10)], None),
+        ([(FASTING, 8, "mmol/L", 10), (HBA1C, 40, "mmol/mol", 10)], "2024-06-05"),
+        ([(RANDOM, 18, "mmol/L", 10), (HBA1C, 40, "mmol/mol", 400)], "2024-06-05"),
+    ],
+)
+def test_the_latest_glucose_raises_the_question_until_an_hba1c_follows(results, day):
+    chart = person()
+    for result in results:
+        chart.reading(*result)
+    reason = f"not recorded, but glucose was in the diabetic range on {day}"
+    assert questions(chart) == ({DIABETES: reason} if day else {})
+
+
+@pytest.mark.parametrize(("ago", "is_asked"), [(99, True), (100, False)])
+def test_a_glucose_from_before_diabetes_resolved_raises_none(ago, is_asked):
+    chart = person()
+    chart.condition(TYPE2, **RESOLVED, abatementDateTime=chart.day(100))
+    chart.reading(RANDOM, 15, "mmol/L", ago)
+    assert (DIABETES in questions(chart)) == is_asked
+
+
+@pytest.mark.parametrize(
+    ("drug", "prescribed", "stopped", "is_asked"),
+    [
+        ("text Varenicline 1mg tablets", 10, 900, True),
+        ("text Nicotine 21mg/24hours transdermal patches", 10, 900, True),
+        ("text Nicorette 15mg inhalator", 10, None, True),
+        ("rxnorm 198031", 366, 900, True),
+        ("rxnorm 198031", 367, 900, False),
+        ("text Champix 1mg tablets", 10, 102, False),
+        ("text Champix 1mg tablets", 10, 103, True),
+        ("text Varenicline 0.03mg nasal spray", 10, 900, False),
+        ("text Nicotinic acid 500mg tablets", 10, 900, False),
+        ("text Bupropion 150mg tablets", 10, 900, False),
+    ],
+)
+def test_a_drug_for_stopping_questions_an_older_status(drug, prescribed, stopped, is_asked):
+    chart = person()
+    chart.order(drug, prescribed)
+    if stopped:
+        chart.finding("snomed 8517006", stopped)
+    assert ("smoking" in questions(chart)) == is_asked

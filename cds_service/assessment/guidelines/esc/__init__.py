@@ -9,6 +9,7 @@ from cds_service.assessment.guidelines.esc.categories import HIGH_FROM
 from cds_service.assessment.guidelines.esc.lipids import LIPIDS
 from cds_service.assessment.guidelines.topics.kidneys import kidneys
 from cds_service.assessment.guidelines.topics.medicine_safety import medicine_safety
+from cds_service.assessment.guidelines.topics.potassium import potassium
 from cds_service.assessment.guidelines.topics.smoking import smoking
 from cds_service.assessment.recommendations import Verdict
 from cds_service.assessment.risk.model import RiskModel
@@ -53,7 +54,7 @@ def in_region(place: str | None) -> Guideline:
             _type1_diabetes,
             exclusions.outside_the_models_ages,
         ),
-        topics=(blood_pressure, IN_PREGNANCY, medicine_safety, LIPIDS, kidneys, smoking),
+        topics=(blood_pressure, IN_PREGNANCY, medicine_safety, potassium, LIPIDS, kidneys, smoking),
         phrases=Phrases(
             on_120_target="ESC's target is 120 to 129 mmHg, not below 120",
             on_120_target_for_patients="The usual target in Europe is 120 to 129.",

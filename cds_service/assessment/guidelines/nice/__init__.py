@@ -8,6 +8,7 @@ from cds_service.assessment.guidelines.nice.pregnancy import medicines_in_pregna
 from cds_service.assessment.guidelines.regions import UK
 from cds_service.assessment.guidelines.topics.kidneys import kidneys
 from cds_service.assessment.guidelines.topics.medicine_safety import medicine_safety
+from cds_service.assessment.guidelines.topics.potassium import potassium
 from cds_service.assessment.guidelines.topics.smoking import smoking
 from cds_service.assessment.risk.qrisk3 import QRISK3
 
@@ -22,7 +23,15 @@ GUIDELINE = Guideline(
         exclusions.familial_hypercholesterolaemia,
         exclusions.outside_the_models_ages,
     ),
-    topics=(BLOOD_PRESSURE, medicines_in_pregnancy, medicine_safety, LIPIDS, kidneys, smoking),
+    topics=(
+        BLOOD_PRESSURE,
+        medicines_in_pregnancy,
+        medicine_safety,
+        potassium,
+        LIPIDS,
+        kidneys,
+        smoking,
+    ),
     phrases=Phrases(
         on_120_target="NICE has no 120 mmHg target",
         on_120_target_for_patients="National guidance does not ask for a target this low.",

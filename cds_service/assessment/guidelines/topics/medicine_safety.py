@@ -7,7 +7,6 @@ from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.topics import bars, dangers, drug_labels, reactions
 from cds_service.assessment.guidelines.topics.lipids import statin_taken
 from cds_service.assessment.guidelines.topics.pressure_drugs import (
-    RAISING_POTASSIUM,
     after_angioedema,
     classes_taken,
     intolerance_of,
@@ -25,7 +24,6 @@ from fhir_mapping.reactions import RENIN_ANGIOTENSIN
 from fhir_mapping.record import Event
 
 _SAFETY = Topic.MEDICINE_SAFETY
-_DANGEROUS_POTASSIUM = 6.0  # mmol/L
 _RECENT_MONTHS = 3
 _LIVER_FAILURE = re.compile(r"failure|decompensat|encephalopathy|hepatorenal", re.IGNORECASE)
 
@@ -89,14 +87,6 @@ TWO_BLOCKERS = Guidance(
     "They are not combined for hypertension: stop one, unless a specialist chose both.",
     "NICE NG136 1.4.34",
     borrowed_from="NICE",
-)
-HIGH_POTASSIUM = Guidance(
-    _SAFETY,
-    "The latest potassium is 6.0 mmol/L or more and from the last three months, and the patient "
-    "takes a drug that raises it",
-    Action.STOP,
-    "Repeat it today, and stop the drug if it is confirmed.",
-    urgency=Urgency.TODAY,
 )
 
 
@@ -176,10 +166,6 @@ def _of_pressure_drugs(case: Case) -> Iterator[Recommendation]:
     if {"ace_inhibitor", "arb"} <= classes_taken(case) and _are_taken_together(case):
         finding = f"On both {' and '.join(blockers)}"
         yield TWO_BLOCKERS.given(finding, drugs=["ace_inhibitor", "arb"], about_pressure_drugs=True)
-    raising = taken_of(case, RAISING_POTASSIUM)
-    if raising and (case.value("potassium", 3) or 0) >= _DANGEROUS_POTASSIUM:
-        finding = f"Potassium {case.dated('potassium')} on {' and '.join(raising)}"
-        yield HIGH_POTASSIUM.given(finding, inputs=["potassium"], about_pressure_drugs=True)
 
 
 def _are_taken_together(case: Case) -> bool:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from cds_service.assessment.doubt import WOULD_END_THE_SCORE, asked, has_a_doubt_of_its_own
 from cds_service.assessment.guidelines.base import Case
 from cds_service.assessment.guidelines.topics.bars import MAY_BAR, may_be_missed, statin_bars
+from cds_service.assessment.guidelines.topics.kidneys import is_failing
 from cds_service.assessment.recommendations import Action, Recommendation
 from fhir_mapping.investigations import LIPID_PROFILE, TRANSAMINASE
 
@@ -42,6 +43,8 @@ def offer_statin(case: Case, offer: Recommendation) -> Recommendation:
         return _without_a_draft(
             offer, f"Check first, as they could not all be read: {'; '.join(unread)}."
         )
+    if is_failing(case):
+        return _without_a_draft(offer, "Wait until the fall in kidney function has been assessed.")
     if case.has("statin_drafted"):
         day = case.inputs["statin_drafted"].day or "undated"
         return _without_a_draft(offer, f"A draft order is waiting ({day}).")
