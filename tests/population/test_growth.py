@@ -1,6 +1,7 @@
 """The cost of a run, as counts, when it grows and when every patient brings an odd entry."""
 
 import cProfile
+import gc
 import random
 import tracemalloc
 from collections import Counter
@@ -130,6 +131,7 @@ def cost(kind, patients, folder, monkeypatch):
 @pytest.mark.parametrize("kind", ODD)
 def test_an_odd_entry_for_every_patient_costs_each_the_same(kind, tmp_path, monkeypatch):
     scored(export(kind, 2, tmp_path), tmp_path / "out.csv")  # loads what is loaded once
+    gc.collect()  # or the finalisers of earlier tests' objects would be counted
     calls, read, notes = cost(kind, 110, tmp_path, monkeypatch)
     more_calls, more_read, longer_notes = cost(kind, 440, tmp_path, monkeypatch)
     assert more_calls < 4.2 * calls
