@@ -99,3 +99,19 @@ def test_the_only_lipids_having_no_date_reassures_nobody():
     result = assessed(chart).to_dict()
     assert result["advice"]["verdict"] == "unsettled"
     assert "9.5 mmol/L) was set aside: it has no date" in result["notes"][0]
+
+
+def test_of_several_undated_results_the_worst_is_named():
+    chart = typical(45)
+    for value in (7, 9.5, 8):
+        chart.reading("loinc 2093-3", value, "mmol/L", effectiveDateTime=None)
+    [note] = assessed(chart).to_dict()["notes"]
+    assert "9.5 mmol/L" in note
+
+
+@pytest.mark.parametrize(("systolic", "told"), [(138, True), (139, False)])
+def test_a_lower_undated_pressure_is_only_a_note(systolic, told):
+    chart = typical(45)
+    chart.reading("loinc 8480-6", systolic, "mm[Hg]", effectiveDateTime=None)
+    result = assessed(chart).to_dict()
+    assert (result["advice"]["verdict"], len(result["notes"])) == ("below_threshold", told)

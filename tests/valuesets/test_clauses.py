@@ -35,6 +35,7 @@ STATED = {
         "CAD, non-ischemic cardiomyopathy",
         "Denies chest pain, known CAD",
         "No chest pain since MI",
+        "No allergies, tired since MI or so",
         "No allergies, CAD",
         "Stress test showed CAD",
         *("Bypass x4", "3-vessel bypass", "Angina: leaflet"),

@@ -3,7 +3,16 @@
 import pytest
 
 from cds_service.demo.resources import concept, hl7, quantity
-from tests.assessment.charts import HYPERTENSION, INFARCT, adult, for_lipids, measure, step, steps
+from tests.assessment.charts import (
+    HYPERTENSION,
+    INFARCT,
+    PLANNING,
+    adult,
+    for_lipids,
+    measure,
+    step,
+    steps,
+)
 from tests.harness.service import Service
 from tests.hooks.test_orders import ordering
 from tests.support import assessed
@@ -270,7 +279,18 @@ def test_a_typed_result_is_read_past_its_flag(coded, name, typed, value):
         ([taking(ATORVASTATIN), allergy("text Simvastatin", ago=3)], None),
         ([taking(ATORVASTATIN), condition("snomed 134396000", 3)], None),
         ([taking(ATORVASTATIN), condition(RHABDOMYOLYSIS, 3)], "week"),
+        ([taking(ATORVASTATIN, 1), condition(RHABDOMYOLYSIS, 3)], "week"),
+        ([taking(ATORVASTATIN), condition(RHABDOMYOLYSIS, 200)], "week"),
+        ([taking(ATORVASTATIN, 100), condition(RHABDOMYOLYSIS, 200)], None),
         ([taking(ATORVASTATIN), condition("icd10cm K72.00", 3)], "week"),
+        (
+            [taking(ATORVASTATIN), allergy("text Atorvastatin", ago=3), taking("Simvastatin", 1)],
+            "week",
+        ),
+        ([taking("Ramipril"), condition("text Antihypertensive intolerance", 3)], "week"),
+        ([taking("Ramipril", 92), taking("Losartan", 5)], "routine"),
+        ([taking("Ramipril", 93), taking("Losartan", 5)], None),
+        ([taking("Simvastatin 60mg"), taking("Verapamil")], "week"),
         ([taking(ATORVASTATIN), condition("snomed 19943007", 3)], None),
         ([taking(ATORVASTATIN), dispensed("Clarithromycin", 1, 7)], "week"),
         ([taking("Simvastatin 80mg"), taking("Verapamil")], "week"),
@@ -307,3 +327,67 @@ def test_lithium_in_the_same_basket_bars_a_thiazide(service):
     [card] = ordering(service, hypertensive(), "text Indapamide tablets", "text Lithium tablets")
     assert card["indicator"] == "warning"
     assert "lithium" in card["summary"]
+
+
+@pytest.mark.parametrize(("ends", "action"), [("2024-06-15", "hold"), ("2024-06-14", "start")])
+def test_an_order_not_to_give_holds_to_its_last_day(ends, action):
+    valid = {"validityPeriod": {"end": ends}}
+    forbidden = order(ATORVASTATIN, status="active", doNotPerform=True, dispenseRequest=valid)
+    assert for_lipids(with_(needs_a_statin(), forbidden))[0] == action
+
+
+@pytest.mark.parametrize(
+    ("change", "reason", "ago"),
+    [
+        (allergy("text Atorvastatin"), "statin allergy or intolerance is recorded", 200),
+        (
+            lambda chart: with_(
+                chart, condition("snomed 134396000", 900), condition("text Statin allergy")
+            ),
+            'an entry is to be confirmed, "Statin allergy"',
+            200,
+        ),
+        (
+            order(ATORVASTATIN, status="active", doNotPerform=True),
+            "atorvastatin was ruled out",
+            500,
+        ),
+        (
+            order(
+                ATORVASTATIN, None, "active", doNotPerform=True, reasonCode=[{"text": "Myalgia"}]
+            ),
+            'atorvastatin was ruled out for "Myalgia"',
+            500,
+        ),
+        (result(ALT, valueString="see report"), "the latest ALT is unreadable", 2),
+        (result(CREATINE_KINASE, valueString="?"), "the latest creatine kinase is unreadable", 2),
+    ],
+)
+def test_a_bar_says_what_was_recorded_and_when(change, reason, ago):
+    chart = with_(needs_a_statin(), change)
+    bar = step(assessed(chart), "lipids").blocked_by[0]
+    assert (bar.reason, str(bar.date)) == (reason, chart.day(ago))
+
+
+@pytest.mark.parametrize("value", ["5000 U/L", "see report"])
+@pytest.mark.parametrize(("ago", "action"), [(366, "hold"), (367, "start")])
+def test_creatine_kinase_bars_for_a_year(value, ago, action):
+    chart = needs_a_statin()
+    chart.finding(CREATINE_KINASE, ago, valueString=value)
+    assert for_lipids(chart)[0] == action
+
+
+@pytest.mark.parametrize(
+    ("changes", "told", "topic"),
+    [
+        ([taking("Ramipril"), condition(ANGIOEDEMA, 3)], "angioedema", "bloodPressure"),
+        ([taking("Ramipril", 5), taking("Losartan", 5)], "On both", "bloodPressure"),
+        ([taking("Ramipril"), result(POTASSIUM, valueString="6.2")], "Potassium", "bloodPressure"),
+        ([taking("Ramipril"), condition(PLANNING)], "is planned", "bloodPressure"),
+        ([taking(ATORVASTATIN), condition(PLANNING)], "is planned", "cardiovascularRisk"),
+    ],
+)
+def test_a_drugs_warning_is_on_its_own_topics_card(service, changes, told, topic):
+    cards = service.cards(with_(adult(38), *changes))
+    telling = [card for card in cards if told in card["summary"] + card["detail"]]
+    assert [card["source"]["topic"]["code"] for card in telling] == [topic]

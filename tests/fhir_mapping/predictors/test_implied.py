@@ -261,6 +261,10 @@ FASTING, RANDOM = "loinc 1558-6", "loinc 2345-7"
         ([(RANDOM, 20, "furlongs", 10)], None),
         ([(RANDOM, 15, "mmol/L", 20), (RANDOM, 6, "mmol/L", 10)], None),
         ([(FASTING, 8, "mmol/L", 20), (RANDOM, 9, "mmol/L", 10)], "2024-05-26"),
+        (
+            [(FASTING, 8, "mmol/L", 20), (HBA1C, 40, "mmol/mol", 15), (RANDOM, 12, "mmol/L", 10)],
+            "2024-06-05",
+        ),
         ([(FASTING, 8, "mmol/L", 20), (FASTING, 6, "mmol/L", 10)], None),
         ([(FASTING, 8, "mmol/L", 20), (HBA1C, 40, "mmol/mol", 10)], None),
         ([(FASTING, 8, "mmol/L", 10), (HBA1C, 40, "mmol/mol", 10)], "2024-06-05"),
