@@ -22,6 +22,15 @@ _ADVICE_RESTS_ON = (
     *("creatinine", "egfr", "urine_albumin_ratio", "bmi", "ldl_cholesterol", "hba1c"),
     *("alt", "creatine_kinase", "potassium", "lipoprotein_a", "calcium_score"),
 )
+# These can show a disease that decides treatment whatever the score.
+_OUTWEIGHING = (
+    "creatinine",
+    "egfr",
+    "urine_albumin_ratio",
+    "hba1c",
+    "ldl_cholesterol",
+    "triglycerides",
+)
 _NOTABLE_MMHG = 10  # ours: less than this is within the spread of repeated readings
 _NOTABLE_SHARE = 0.1  # of any result; ours, for the same reason
 _PRESSURES = ("systolic_bp", "diastolic_bp")
@@ -50,13 +59,18 @@ def disclose_older_readings(findings: Findings, scored_from: Collection[str]) ->
         gap = Gap(_in_words(name, finding, passed_over, unusable), frozenset({name}))
         if unusable:
             doubted[name] = replace(finding, doubts=[*finding.doubts, gap])
-        is_a_doubt = unusable and name in scored_from
+        is_a_doubt = unusable and (
+            name in scored_from or (name in _OUTWEIGHING and not entry.dated)
+        )
         gaps.setdefault(entry.reference, gap if is_a_doubt else replace(gap, severity="minor"))
     return findings.updated(doubted, list(gaps.values())) if gaps else findings
 
 
 def _in_words(name: str, finding: Finding, passed_over: SetAside, unusable: bool) -> str:
-    entry, label = passed_over.event, BY_NAME[name].label
+    entry = passed_over.event
+    if not (finding.day or entry.dated):
+        name = entry.match.valueset  # with no ratio in use, it is its part that is told of
+    label = BY_NAME[name].label
     which = [str(entry.day)] if entry.dated else []
     if isinstance(entry, Entry) and entry.quantity and not (unusable and entry.dated):
         which.insert(0, _as_sent(entry, entry.quantity, name))

@@ -98,7 +98,22 @@ def test_the_only_lipids_having_no_date_reassures_nobody():
     chart.reading("loinc 2093-3", 9.5, "mmol/L", effectiveDateTime=None)
     result = assessed(chart).to_dict()
     assert result["advice"]["verdict"] == "unsettled"
-    assert "9.5 mmol/L) was set aside: it has no date" in result["notes"][0]
+    assert result["notes"] == ["Total cholesterol (9.5 mmol/L) was set aside: it has no date."]
+
+
+@pytest.mark.parametrize(
+    ("coded", "value", "unit", "verdict"),
+    [
+        ("loinc 4548-4", 80, "mmol/mol", "unsettled"),
+        ("loinc 33914-3", 25, "mL/min", "unsettled"),
+        ("loinc 33914-3", 85, "mL/min", "below_threshold"),
+        ("loinc 1742-6", 30, "U/L", "below_threshold"),
+    ],
+)
+def test_nor_does_an_undated_result_that_could_outweigh_the_score(coded, value, unit, verdict):
+    chart = adult()
+    chart.reading(coded, value, unit, effectiveDateTime=None)
+    assert assessed(chart).advice.verdict == verdict
 
 
 def test_of_several_undated_results_the_worst_is_named():

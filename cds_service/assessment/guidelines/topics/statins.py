@@ -44,7 +44,7 @@ def offer_statin(case: Case, offer: Recommendation) -> Recommendation:
             offer, f"Check first, as they could not all be read: {'; '.join(unread)}."
         )
     if is_failing(case):
-        return _without_a_draft(offer, "Wait until the fall in kidney function has been assessed.")
+        return _without_a_draft(offer, "Assess the fall in kidney function before starting it.")
     if case.has("statin_drafted"):
         day = case.inputs["statin_drafted"].day or "undated"
         return _without_a_draft(offer, f"A draft order is waiting ({day}).")
