@@ -53,6 +53,7 @@ class Entry(Event):
     revision: int = 0  # of results for one moment, the highest supersedes the others
     encounter: str = ""
     arm: str = ""
+    until: date | None = None  # the last day that a reading's date allows, if that is a period
     doubt: str = ""  # why it must not count
     active: bool = False
     recorded: date = UNDATED  # when it was written down, unless that is its stated onset

@@ -11,7 +11,7 @@ from fhir_mapping.dates import UNDATED
 from fhir_mapping.fhir.resources import Quantity
 from fhir_mapping.findings import Finding, Findings, Inputs, SetAside
 from fhir_mapping.predictors import BY_NAME
-from fhir_mapping.predictors.latest_reading import UNDATED_READING
+from fhir_mapping.predictors.latest_reading import UNDATED_READING, VAGUELY_DATED
 from fhir_mapping.predictors.pressure.pressure_series import why_not_at_rest
 from fhir_mapping.record import Entry, Event, Gap
 from fhir_mapping.units import Fault
@@ -31,6 +31,7 @@ _OUTWEIGHING = (
     "ldl_cholesterol",
     "triglycerides",
 )
+_PERHAPS_NEWER = (UNDATED_READING, VAGUELY_DATED)
 _NOTABLE_MMHG = 10  # ours: less than this is within the spread of repeated readings
 _NOTABLE_SHARE = 0.1  # of any result; ours, for the same reason
 _PRESSURES = ("systolic_bp", "diastolic_bp")
@@ -49,8 +50,8 @@ def disclose_older_readings(findings: Findings, scored_from: Collection[str]) ->
         newer = None if is_blank else max(_newer(name, finding), key=_newest_first, default=None)
         if newer and _is_unusable(name, newer):
             passed_over, unusable = newer, True
-        elif undated := _undated_and_worse(finding, findings.inputs):
-            passed_over, unusable = undated, True
+        elif worse := _perhaps_newer_and_worse(finding, findings.inputs):
+            passed_over, unusable = worse, True
         elif newer:
             passed_over, unusable = newer, False
         else:
@@ -59,9 +60,8 @@ def disclose_older_readings(findings: Findings, scored_from: Collection[str]) ->
         gap = Gap(_in_words(name, finding, passed_over, unusable), frozenset({name}))
         if unusable:
             doubted[name] = replace(finding, doubts=[*finding.doubts, gap])
-        is_a_doubt = unusable and (
-            name in scored_from or (name in _OUTWEIGHING and not entry.dated)
-        )
+        may_outweigh = name in _OUTWEIGHING and passed_over.reason in _PERHAPS_NEWER
+        is_a_doubt = unusable and (name in scored_from or may_outweigh)
         gaps.setdefault(entry.reference, gap if is_a_doubt else replace(gap, severity="minor"))
     return findings.updated(doubted, list(gaps.values())) if gaps else findings
 
@@ -71,10 +71,11 @@ def _in_words(name: str, finding: Finding, passed_over: SetAside, unusable: bool
     if not (finding.day or entry.dated):
         name = entry.match.valueset  # with no ratio in use, it is its part that is told of
     label = BY_NAME[name].label
-    which = [str(entry.day)] if entry.dated else []
-    if isinstance(entry, Entry) and entry.quantity and not (unusable and entry.dated):
+    is_newer = passed_over.reason not in _PERHAPS_NEWER and bool(entry.dated)
+    which = [str(entry.day)] if is_newer else []
+    if isinstance(entry, Entry) and entry.quantity and not (unusable and is_newer):
         which.insert(0, _as_sent(entry, entry.quantity, name))
-    other = "A newer entry" if entry.dated else "Another entry"
+    other = "A newer entry" if is_newer else "Another entry"
     subject = f"{label} is from {finding.day}. {other}" if finding.day else label
     return f"{subject} ({', '.join(which)}) was set aside: {passed_over.reason}."
 
@@ -87,12 +88,12 @@ def _as_sent(entry: Entry, quantity: Quantity, name: str) -> str:
     return f"{label} {quantity.comparator}{quantity.value:g} {unit}".strip()
 
 
-def _undated_and_worse(finding: Finding, inputs: Inputs) -> SetAside | None:
-    """A result with no date may be the latest. It matters if it is the only one, or is worse."""
+def _perhaps_newer_and_worse(finding: Finding, inputs: Inputs) -> SetAside | None:
+    """With no clear date it may be the latest. That matters if it is worse, or is the only one."""
     worse = []
     for each in finding.set_aside:
         entry, name = each.event, each.event.match.valueset
-        if each.reason != UNDATED_READING or not isinstance(entry, Entry) or name not in BY_NAME:
+        if each.reason not in _PERHAPS_NEWER or not isinstance(entry, Entry) or name not in BY_NAME:
             continue
         scale, in_use = BY_NAME[name].values, inputs[name]
         is_at_rest = name not in _PRESSURES or not why_not_at_rest(entry)

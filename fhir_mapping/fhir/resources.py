@@ -230,6 +230,11 @@ class DiagnosticReport(Clinical):
     conclusionCode: Deferred = NOT_SENT  # a list
 
 
+class Flag(Clinical):
+    code: Deferred = NOT_SENT
+    period: Deferred = NOT_SENT
+
+
 class CarePlan(Clinical):
     """It is read only for what it contains."""
 
@@ -241,10 +246,15 @@ class Procedure(Clinical):
     performedPeriod: Period = NO_PERIOD
     notDone: bool = False  # STU3
     reasonCode: Deferred = NOT_SENT  # a list
+    complication: Deferred = NOT_SENT  # a list
 
 
 class Hospitalization(Element, frozen=True):
     dischargeDisposition: Deferred = NOT_SENT
+
+
+class Diagnosis(Element, frozen=True):
+    condition: Reference = NO_REFERENCE
 
 
 class Encounter(Clinical):
@@ -254,6 +264,7 @@ class Encounter(Clinical):
     period: Deferred = NOT_SENT
     reasonCode: Deferred = NOT_SENT  # a list
     reason: Deferred = NOT_SENT  # STU3
+    diagnosis: Deferred = NOT_SENT  # a list
 
 
 class ServiceRequest(Clinical):
@@ -366,6 +377,7 @@ class MedicationUse(Clinical):
     medication: CodeableReference | None = None  # R5, which we read only in a statement
     dosageInstruction: tuple[Dosage, ...] = ()
     reasonCode: Deferred = NOT_SENT  # a list
+    reasonReference: Deferred = NOT_SENT  # a list
     basedOn: tuple[Reference, ...] = ()
 
 
@@ -508,7 +520,7 @@ READ: dict[str, type[Resource]] = {
 }
 # Common types that say nothing to us. Naming them keeps their bundles on the one-pass decode.
 _SKIPPED = """Appointment Binary CareTeam Claim Communication Consent Coverage Device
-    DocumentReference ExplanationOfBenefit Flag Goal HealthcareService
+    DocumentReference ExplanationOfBenefit Goal HealthcareService
     ImagingStudy Immunization Location Media MedicationAdministration Organization Practitioner
     PractitionerRole ProcedureRequest Provenance QuestionnaireResponse ReferralRequest
     RelatedPerson Specimen SupplyDelivery Task"""
@@ -517,7 +529,9 @@ SKIPPED: dict[str, Any] = {
 }
 
 # We never ask for these, and need none. But one that is sent may hold a result or a diagnosis.
-INCIDENTAL: dict[str, type[Resource]] = {"DiagnosticReport": DiagnosticReport, "CarePlan": CarePlan}
+INCIDENTAL: dict[str, type[Resource]] = {
+    kind.__name__: kind for kind in (DiagnosticReport, Flag, CarePlan)
+}
 
 if TYPE_CHECKING:
     AnyResource = Resource

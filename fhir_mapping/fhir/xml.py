@@ -36,9 +36,11 @@ _DEFERRED: dict[str, Any] = {
     "period": fhir.Period,
     "managingOrganization": fhir.Reference,
     "generalPractitioner": tuple[fhir.Reference, ...],
+    "reasonReference": tuple[fhir.Reference, ...],
+    "diagnosis": tuple[fhir.Diagnosis, ...],
     "identifier": tuple[fhir.Identifier, ...],
     **dict.fromkeys(
-        ("type", "reasonCode", "reason", "conclusionCode", "interpretation"),
+        ("type", "reasonCode", "reason", "complication", "conclusionCode", "interpretation"),
         tuple[fhir.Concept, ...],
     ),
 }

@@ -16,6 +16,7 @@ from fhir_mapping.units import Scale
 
 WINDOW_MONTHS = 60
 UNDATED_READING = "it has no date"
+VAGUELY_DATED = "its date is too vague to tell which is newer"
 
 Reading = tuple[Entry, float]  # with its value in the scale's own unit
 _DAY = attrgetter("day")
@@ -74,6 +75,11 @@ def as_finding(reading: Reading | None, set_aside: Sequence[SetAside] = ()) -> F
     return assumed_if_read_so(finding) if entry.match.assumed else finding
 
 
+def perhaps_newer(entries: Sequence[Entry], day: date) -> list[SetAside]:
+    """A reading of "2024" counts from January, but may have come after one of that June."""
+    return [SetAside(e, VAGUELY_DATED) for e in entries if e.until and e.day < day <= e.until]
+
+
 def _preference(scale: Scale, entry: Entry) -> tuple[object, ...]:
     """Of one day's readings, one that needs no assumption comes before a later one that does.
 
@@ -102,6 +108,8 @@ def usable(
     newest_first = sorted(entries, key=_DAY, reverse=True)
     while needs_a_date and newest_first and newest_first[-1].day == UNDATED:
         set_aside.append(SetAside(newest_first.pop(), UNDATED_READING))
+    if newest_first:
+        set_aside += perhaps_newer(newest_first, newest_first[0].day)
     for day, group in groupby(newest_first, _DAY):
         if day < since:
             return

@@ -42,6 +42,7 @@ _READERS: dict[type, Callable[[Any, Record, Vocabulary], None]] = {
     fhir.List: gaps.read_list,
     fhir.Composition: gaps.read_composition,
     fhir.DiagnosticReport: read_reasons,
+    fhir.Flag: read_reasons,
     fhir.CarePlan: lambda plan, record, vocabulary: None,
 }
 MOST_SUCCESSORS = 10  # more patients than this cannot all be the person of one replaced record

@@ -1,8 +1,10 @@
-"""A diagnosis that is given as the reason for a medicine, a procedure or a visit, or by a report.
+"""A diagnosis that is given in passing: as a reason, a complication, a conclusion or a flag.
 
 It is never counted, since a visit may only have been to rule it out. But if the record has it
-nowhere else, the clinician is asked. Only a code is taken, and only for the weightiest diagnoses.
+nowhere else, the clinician is asked. Only the weightiest diagnoses are taken.
 """
+
+import re
 
 from fhir_mapping.concepts import Vocabulary
 from fhir_mapping.dates import day_if_valid
@@ -11,30 +13,73 @@ from fhir_mapping.fhir.json import decode_part
 from fhir_mapping.readers.medicines.medication import currency
 from fhir_mapping.readers.statuses import NEVER_BEGAN
 from fhir_mapping.record import Entry, Match, Record
+from valuesets.valueset import SUGGESTED
 
-WithReasons = fhir.MedicationUse | fhir.Procedure | fhir.Encounter | fhir.DiagnosticReport
+WithReasons = (
+    fhir.MedicationUse | fhir.Procedure | fhir.Encounter | fhir.DiagnosticReport | fhir.Flag
+)
 
 _WEIGHTY = {
     *("cardiovascular_disease", "diabetes", "chronic_kidney_disease"),
     *("familial_hypercholesterolaemia", "atrial_fibrillation"),
 }
+_SUSPICION = re.compile(r"\?|\b(suspect|possible|query|rule out|r/o\b)", re.IGNORECASE)
 
 
 def reasons_for(resource: WithReasons, vocabulary: Vocabulary) -> list[Match]:
-    sent = (
-        resource.conclusionCode
-        if isinstance(resource, fhir.DiagnosticReport)
-        else resource.reasonCode
-    )
-    if isinstance(resource, fhir.Encounter) and sent is fhir.NOT_SENT:
-        sent = resource.reason
-    if sent is fhir.NOT_SENT:
+    """The reason for a procedure or a short visit is often a suspicion, so it needs a code."""
+    if isinstance(resource, fhir.MedicationUse):
+        matches = _said(resource.reasonCode, vocabulary)
+        if _has_a_display(resource.reasonReference):
+            references = decode_part(resource.reasonReference, list[fhir.Reference])
+            matches += _displayed(references or [], vocabulary)
+    elif isinstance(resource, fhir.Encounter):
+        matches = _of_a_visit(resource, vocabulary)
+    elif isinstance(resource, fhir.Procedure):
+        matches = _coded(_said(resource.reasonCode, vocabulary))
+        matches += _said(resource.complication, vocabulary)
+    elif isinstance(resource, fhir.DiagnosticReport):
+        matches = _said(resource.conclusionCode, vocabulary)
+    else:
+        matches = _said(resource.code, vocabulary)
+    if not matches:
         return []
-    return [
-        match
-        for match in vocabulary.said_by(bytes(sent))
-        if match.valueset in _WEIGHTY and match.category not in ("suggested", "resolved")
-    ]
+    return [each for each in matches if each.valueset in _WEIGHTY and _is_stated(each)]
+
+
+def _is_stated(match: Match) -> bool:
+    if match.category == SUGGESTED:
+        return not _SUSPICION.search(match.term)
+    return match.category != "resolved"
+
+
+def _of_a_visit(visit: fhir.Encounter, vocabulary: Vocabulary) -> tuple[Match, ...]:
+    matches = _said(visit.reasonCode, vocabulary) + _said(visit.reason, vocabulary)
+    if matches and not (visit.setting and visit.setting.code.upper() in ("IMP", "INPATIENT")):
+        matches = _coded(matches)
+    if _has_a_display(visit.diagnosis):
+        diagnoses = decode_part(visit.diagnosis, list[fhir.Diagnosis]) or []
+        matches += _displayed([each.condition for each in diagnoses], vocabulary)
+    return matches
+
+
+def _said(concepts: fhir.Deferred, vocabulary: Vocabulary) -> tuple[Match, ...]:
+    return () if concepts is fhir.NOT_SENT else vocabulary.said_by(bytes(concepts))
+
+
+def _coded(matches: tuple[Match, ...]) -> tuple[Match, ...]:
+    return matches and tuple(each for each in matches if each.category != SUGGESTED)
+
+
+def _has_a_display(references: fhir.Deferred) -> bool:
+    """Most have none, and need not be decoded."""
+    return references is not fhir.NOT_SENT and b'"display"' in bytes(references)
+
+
+def _displayed(references: list[fhir.Reference], vocabulary: Vocabulary) -> tuple[Match, ...]:
+    """The Condition that is referred to may not have been sent."""
+    meanings = (vocabulary.meaning(fhir.Concept(text=each.display)) for each in references)
+    return tuple(match for each in meanings for match in each.suggestions)
 
 
 def read_reasons(resource: WithReasons, record: Record, vocabulary: Vocabulary) -> None:
@@ -43,22 +88,18 @@ def read_reasons(resource: WithReasons, record: Record, vocabulary: Vocabulary) 
         return
     what, time = _described(resource)
     day = day_if_valid(time)
-    kind, doubt = type(resource).__name__, f"it is given only as {what}"
+    kind, doubt = type(resource).__name__, f"it is given only {what}"
     record.suggestions += [Entry(kind, resource.id, each, day, doubt=doubt) for each in matches]
 
 
 def _described(resource: WithReasons) -> tuple[str, str]:
-    """What it is, and when it began."""
-    if isinstance(resource, fhir.Encounter):
-        return "the reason for a visit", (
-            decode_part(resource.period, fhir.Period) or fhir.NO_PERIOD
-        ).start
+    """How the diagnosis is given, and when the resource began."""
+    if isinstance(resource, fhir.MedicationUse):
+        return "as the reason for a medicine", currency(resource)[1]
     if isinstance(resource, fhir.Procedure):
-        return (
-            "the reason for a procedure",
-            resource.performedDateTime or resource.performedPeriod.start,
-        )
+        return "with a procedure", resource.performedDateTime or resource.performedPeriod.start
     if isinstance(resource, fhir.DiagnosticReport):
         time = resource.effectiveDateTime or resource.effectivePeriod.start or resource.issued
-        return "a report's conclusion", time
-    return "the reason for a medicine", currency(resource)[1]
+        return "as a report's conclusion", time
+    what = "in a flag" if isinstance(resource, fhir.Flag) else "as the reason for a visit"
+    return what, (decode_part(resource.period, fhir.Period) or fhir.NO_PERIOD).start

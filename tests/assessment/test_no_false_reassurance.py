@@ -277,6 +277,35 @@ def test_a_diagnosis_that_is_only_a_reason_is_asked_about_and_not_counted(holder
     assert (result.inputs["prior_cvd"].value, result.advice.verdict) == (False, "unsettled")
 
 
+IN_WORDS, REFERRED_TO = {"text": "Old MI"}, {"reference": "Condition/gone", "display": "Old MI"}
+DRUG = {"medicationCodeableConcept": {"text": "Omeprazole"}}
+
+
+@pytest.mark.parametrize("write", [dict, as_xml])
+@pytest.mark.parametrize(
+    ("kind", "fields", "is_asked"),
+    [
+        ("MedicationRequest", DRUG | {"reasonCode": [IN_WORDS]}, True),
+        ("MedicationRequest", DRUG | {"reasonCode": [{"text": "Stroke prevention"}]}, False),
+        ("MedicationStatement", DRUG | {"reasonReference": [REFERRED_TO]}, True),
+        ("Encounter", {"class": {"code": "IMP"}, "reasonCode": [IN_WORDS]}, True),
+        ("Encounter", {"class": {"code": "EMER"}, "reasonCode": [IN_WORDS]}, False),
+        ("Encounter", {"diagnosis": [{"condition": REFERRED_TO}]}, True),
+        ("Procedure", {"code": {"text": "Knee surgery"}, "complication": [IN_WORDS]}, True),
+        ("Procedure", {"code": {"text": "Exercise test"}, "reasonCode": [IN_WORDS]}, False),
+        ("Flag", {"status": "active", "code": concept(INFARCT)}, True),
+        ("Flag", {"status": "entered-in-error", "code": concept(INFARCT)}, False),
+    ],
+)
+def test_a_diagnosis_in_passing_is_asked_about_unless_it_is_a_suspicion(
+    write, kind, fields, is_asked
+):
+    chart = healthy()
+    chart.add(kind, fields)
+    [result] = assess(write(chart.bundle()), as_of=TODAY)
+    assert [each.input for each in result.to_confirm] == ["prior_cvd"] * is_asked
+
+
 def test_a_reason_asks_nothing_in_words_alone_nor_for_what_never_happened():
     chart = healthy()
     visit(chart, [{"text": "?Myocardial infarction"}])

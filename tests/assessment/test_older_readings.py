@@ -130,3 +130,26 @@ def test_a_lower_undated_pressure_is_only_a_note(systolic, told):
     chart.reading("loinc 8480-6", systolic, "mm[Hg]", effectiveDateTime=None)
     result = assessed(chart).to_dict()
     assert (result["advice"]["verdict"], len(result["notes"])) == ("below_threshold", told)
+
+
+@pytest.mark.parametrize(
+    ("coded", "value", "unit"),
+    [("loinc 8480-6", 195, "mm[Hg]"), ("loinc 2093-3", 9.8, "mmol/L"), ("loinc 33914-3", 20, "1")],
+)
+@pytest.mark.parametrize(
+    ("dated", "may_be_newer"),
+    [
+        ({"effectiveDateTime": "2024"}, True),
+        ({"effectiveDateTime": "2024-06"}, True),
+        ({"effectiveDateTime": "2024-05"}, False),
+        ({"effectivePeriod": {"start": "2024-05-01", "end": "2024-06-05"}}, True),
+        ({"effectivePeriod": {"start": "2024-05-01", "end": "2024-06-04"}}, False),
+        ({"effectivePeriod": {"start": "2024-05-01", "end": "soon"}}, False),
+    ],
+)
+def test_a_worse_result_whose_date_spans_the_latest(coded, value, unit, dated, may_be_newer):
+    chart = adult(30)  # whose results are of 5 June
+    chart.reading(coded, value, unit, **{"effectiveDateTime": None} | dated)
+    result = assessed(chart).to_dict()
+    assert result["advice"]["verdict"] == ("unsettled" if may_be_newer else "below_threshold")
+    assert [f"{value} " in note for note in result["notes"]] == [True] * may_be_newer

@@ -21,6 +21,8 @@ ENTRIES = [
     ("ServiceRequest", {"code": HOSPICE}),
     ("Claim", {}),
     ("DiagnosticReport", {}),
+    ("Flag", {"code": INFARCTION[0]}),
+    ("Encounter", {"diagnosis": [{"condition": {"display": "Stroke"}}]}),
     ("DiagnosticReport", {"conclusionCode": INFARCTION}),
     *((kind, INSIDE) for kind in ("DiagnosticReport", "CarePlan", "Encounter", "Procedure")),
     ("Encounter", {"reasonCode": INFARCTION}),

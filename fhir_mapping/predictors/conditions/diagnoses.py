@@ -23,7 +23,7 @@ from fhir_mapping.record import Event
 
 _NAMES_TYPE_1 = re.compile(
     r"type.?(1|i|one)\W+(diab|dm\b)|(diabet\w+|mellitus|\bdm)\W+type.?(1|i|one)\b"
-    r"|\b(t1 ?dm?|dm.?[1i]|lada)\b|latent autoimmune|juvenile.(onset|type|diab)",
+    r"|\b(t1 ?dm?|dm.?[1i]|lada)\b|latent autoimmune|juvenile.(onset|type|diab|dm)",
     re.IGNORECASE,
 )
 _HINTS_AT_TYPE_1 = re.compile(r"type.?(1|i|one)\b|\b(iddm|dka)\b|(?<!non.)\binsulin", re.IGNORECASE)

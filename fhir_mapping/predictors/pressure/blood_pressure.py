@@ -20,7 +20,7 @@ from fhir_mapping.predictors.base import (
     Section,
     rule,
 )
-from fhir_mapping.predictors.latest_reading import WINDOW_MONTHS, found_since
+from fhir_mapping.predictors.latest_reading import WINDOW_MONTHS, found_since, perhaps_newer
 from fhir_mapping.predictors.pressure.pressure_series import (
     Days,
     Series,
@@ -52,6 +52,9 @@ def systolic(record: RecordView) -> Finding:
     series = record.step(pressure_series)
     passed_over = series.elsewhere.values() if series.clinic else ()
     set_aside = [SetAside(each.entry, "a clinic reading is used") for each in passed_over]
+    if series.clinic:
+        vague = perhaps_newer(record.entries("systolic_bp"), max(series.clinic))
+        set_aside += [each for each in vague if each.event.match.category == "clinic"]
     return _newest(series.scored, series.set_aside + set_aside)
 
 

@@ -12,9 +12,9 @@ from fhir_mapping.readers.observations.findings import (
     read_ticked_part,
 )
 from fhir_mapping.readers.observations.pressures import as_part_of, posture, read_pressure
-from fhir_mapping.readers.observations.values import REVISIONS, other_value
+from fhir_mapping.readers.observations.values import other_value, reading
 from fhir_mapping.readers.statuses import MODIFIED, VOID
-from fhir_mapping.record import Entry, Record
+from fhir_mapping.record import Record
 
 
 def read_observation(observation: fhir.Observation, record: Record, vocabulary: Vocabulary) -> None:
@@ -33,10 +33,9 @@ def read_observation(observation: fhir.Observation, record: Record, vocabulary: 
         _read_components(observation, meaning, day, time, record, vocabulary)
     for match in meaning.measures:
         if match.valueset not in PRESSURES:
-            quantity = observation.valueQuantity or other_value(observation)
-            revision = REVISIONS.get(observation.status, 0)
-            entry = Entry("Observation", observation.id, match, day, time, quantity, revision)
-            record.entries[match.valueset].append(entry)
+            record.entries[match.valueset].append(
+                reading(observation, observation, match, day, time)
+            )
         elif not observation.component or (
             observation.valueQuantity and match.valueset != "bp_panel"
         ):
@@ -110,7 +109,6 @@ def _read_components(
                 taken = meaning.circumstance or circumstance
                 read_pressure(observation, component, match, taken, day, time, record)
             else:
-                quantity = component.valueQuantity or other_value(component)
-                revision = REVISIONS.get(observation.status, 0)
-                entry = Entry("Observation", observation.id, match, day, time, quantity, revision)
-                record.entries[match.valueset].append(entry)
+                record.entries[match.valueset].append(
+                    reading(observation, component, match, day, time)
+                )

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from fhir_mapping.concepts import NOTHING, Meaning, Vocabulary, circumstance_in
 from fhir_mapping.fhir import resources as fhir
 from fhir_mapping.fhir.json import decode_concept, decode_part
-from fhir_mapping.readers.observations.values import IN_WORDS, REVISIONS, other_value
-from fhir_mapping.record import Entry, Match, Record
+from fhir_mapping.readers.observations.values import IN_WORDS, reading
+from fhir_mapping.record import Match, Record
 
 _HOME = "264362003"  # SNOMED CT
 # In a comment, "above target" and "advised home monitoring" do not say how it was taken.
@@ -55,17 +55,15 @@ def read_pressure(
     limb = "" if observation.bodySite is fhir.NOT_SENT else _limb(bytes(observation.bodySite))
     if circumstance or limb == "leg":
         match = replace(match, category="other" if limb == "leg" else circumstance)
-    quantity = part.valueQuantity or other_value(part)
+    entry = reading(observation, part, match, day, time)
     if match.valueset == "bp_panel":
         # A panel with no components is a mere heading, unless it holds "140/90" in some form.
-        if not quantity or observation.valueCodeableConcept:
+        if not entry.quantity or observation.valueCodeableConcept:
             return
-        match, quantity = replace(match, valueset="systolic_bp"), IN_WORDS
-    encounter = observation.encounter.reference or observation.context.reference
-    revision = REVISIONS.get(observation.status, 0)
-    record.entries[match.valueset].append(
-        Entry("Observation", observation.id, match, day, time, quantity, revision, encounter, limb)
-    )
+        entry.match, entry.quantity = replace(match, valueset="systolic_bp"), IN_WORDS
+    entry.encounter = observation.encounter.reference or observation.context.reference
+    entry.arm = limb
+    record.entries[entry.match.valueset].append(entry)
 
 
 @lru_cache(maxsize=256)
