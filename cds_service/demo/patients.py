@@ -98,7 +98,7 @@ def stories(today: date) -> Iterator[Story]:
     chart.order("rxnorm 197885 hydrochlorothiazide 12.5 MG / lisinopril 10 MG Oral Tablet", 150)
     chart.order("text Atorvastatin 80 mg oral tablet", 150)
     chart.order("text Aspirin 81 mg oral tablet", 150)
-    yield Story("A past infarct: no risk score, but SPRINT applies. US Core.", chart)
+    yield Story("A past infarct: the risk of another event, and SPRINT applies. US Core.", chart)
 
     chart = _named("Linda Novak", "female", 63, today, us_race("2106-3", "White"))
     _pressures(chart, "loinc", (146, 82), (140, 80), (152, 88))
