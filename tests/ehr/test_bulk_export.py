@@ -9,7 +9,6 @@ import socket
 import subprocess
 import threading
 import time
-import tracemalloc
 from email.utils import formatdate
 from functools import partial
 
@@ -24,6 +23,7 @@ from fhir_mapping.queries import OPTIONAL, REQUIRED
 from scripts.processes import HEARTCARDS
 from tests.harness.credentials import KEYS
 from tests.harness.export_server import ExportServer, cut_short, ndjson, outcome
+from tests.harness.memory import traced_memory
 from tests.harness.peers import upload_synthea
 from tests.harness.service import serving
 from tests.support import shared
@@ -357,14 +357,10 @@ def test_a_large_gzipped_file_is_streamed(ehr, export):
     )
     ehr.manifest = {"output": [item | {"count": None} for item in ehr.items()]}
     ehr.first["Patient"] = [(gzip.compress(body, 1), {"Content-Encoding": "gzip"})]
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         downloaded = export()
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
     assert max(path.stat().st_size for path in downloaded.files) == len(body)
-    assert peak < len(body) / 2  # the mock's own buffers take 10 MB a connection
+    assert memory.peak < len(body) / 2  # the mock's own buffers take 10 MB a connection
 
 
 def repeating(chunk, pause=0):

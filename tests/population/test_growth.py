@@ -3,7 +3,6 @@
 import cProfile
 import gc
 import random
-import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from cds_service.population import breakdowns
 from cds_service.population.pipeline import spills, stages
 from fhir_mapping.table.extract import PatientTable
 from fhir_mapping.table.facts import DIAGNOSES
+from tests.harness.memory import traced_memory
 from tests.population.folders import AS_OF, assert_same, invented, rows_of, scored, write_ndjson
 from user_input.mapping import TableMapping
 
@@ -209,10 +209,6 @@ def test_a_table_takes_few_bytes_for_each_cell(tmp_path):
     (path := tmp_path / "search.csv").write_text(
         "\n".join([",".join(["patient", "age", "sex", *names]), *lines, ""])
     )
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         assert len(PatientTable(path, TableMapping())) == rows
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 25 * rows * len(names)
+    assert memory.peak < 25 * rows * len(names)

@@ -3,12 +3,12 @@
 import csv
 import gzip
 import os
-import tracemalloc
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.harness.memory import traced_memory
 from user_input.errors import BadInput
 from user_input.tables import Table
 
@@ -43,13 +43,10 @@ def test_a_table_reads_the_same_however_it_was_saved(
 def test_an_endless_line_is_refused_without_being_read(tmp_path, top, line):
     (path := tmp_path / "table.csv").write_bytes(top)
     os.truncate(path, 2**27)
-    tracemalloc.start()
-    try:
-        with pytest.raises(BadInput, match=f"line {line}: not CSV: 131,072 characters or more"):
-            list(Table(path, COLUMNS))
-        assert tracemalloc.get_traced_memory()[1] < 2**22
-    finally:
-        tracemalloc.stop()
+    refusal = f"line {line}: not CSV: 131,072 characters or more"
+    with traced_memory() as memory, pytest.raises(BadInput, match=refusal):
+        list(Table(path, COLUMNS))
+    assert memory.peak < 2**22
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda text: text.decode().encode("utf-16")])

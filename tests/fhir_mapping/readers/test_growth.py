@@ -2,13 +2,13 @@
 
 import cProfile
 import json
-import tracemalloc
 
 import pytest
 
 from cds_service import Settings, assess
 from cds_service.api import assessor_for, read_sources
 from cds_service.demo.resources import Invented, concept
+from tests.harness.memory import traced_memory
 from tests.harness.service import typical
 from tests.support import TODAY, assessed
 
@@ -60,12 +60,9 @@ def practice(size, add):
 def bytes_for_each_patient(size, add):
     body, assessor = practice(size, add), assessor_for(Settings())
     read_sources([body], assessor)  # fills the caches
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         read_sources([body], assessor)
-        return tracemalloc.get_traced_memory()[1] / size
-    finally:
-        tracemalloc.stop()
+    return memory.peak / size
 
 
 @pytest.mark.parametrize("kind", ODD)
