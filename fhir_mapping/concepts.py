@@ -324,6 +324,11 @@ class Vocabulary:
         return bool(_NOT_A_DRUG_NAME.sub("", name.lower()))
 
 
+def is_about_a_relative(concept: Concept) -> bool:
+    names = (concept.text, *(each.display for each in concept.coding))
+    return any(map(_OF_A_RELATIVE.match, names))
+
+
 def circumstance_in(wording: str) -> str:
     wording = wording.lower()
     return next((name for name, words in _CIRCUMSTANCES.items() if words.search(wording)), "")

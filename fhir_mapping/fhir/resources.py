@@ -176,6 +176,7 @@ class Condition(Clinical):
     assertedDate: str = ""  # STU3
     abatementDateTime: str = ""
     abatementPeriod: Period = NO_PERIOD
+    note: Deferred = NOT_SENT  # a list
 
 
 class Backbone(Element, frozen=True):

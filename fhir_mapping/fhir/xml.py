@@ -38,6 +38,7 @@ _DEFERRED: dict[str, Any] = {
     "generalPractitioner": tuple[fhir.Reference, ...],
     "reasonReference": tuple[fhir.Reference, ...],
     "diagnosis": tuple[fhir.Diagnosis, ...],
+    "note": tuple[fhir.Annotation, ...],
     "identifier": tuple[fhir.Identifier, ...],
     **dict.fromkeys(
         ("type", "reasonCode", "reason", "complication", "conclusionCode", "interpretation"),

@@ -3,6 +3,7 @@
 from fhir_mapping.concepts import NO_CODE, NOTHING, UNREAD_DIAGNOSIS, Vocabulary
 from fhir_mapping.dates import UNDATED, day_if_valid, parse_day
 from fhir_mapping.fhir import resources as fhir
+from fhir_mapping.readers.reasons import read_reasons
 from fhir_mapping.readers.statuses import ACTIVE, UNCONFIRMED, VERIFICATIONS, VOID, status_in
 from fhir_mapping.record import Entry, Gap, Record
 
@@ -10,11 +11,14 @@ from fhir_mapping.record import Entry, Gap, Record
 def read_condition(condition: fhir.Condition, record: Record, vocabulary: Vocabulary) -> None:
     code = bytes(condition.code)
     meaning, unread = vocabulary.meaning_of(code), vocabulary.unread_diagnosis(code)
-    if meaning is NOTHING and not unread:
+    if meaning is NOTHING and not unread and condition.note is fhir.NOT_SENT:
         return
     verification = status_in(bytes(condition.verificationStatus))
     state = status_in(bytes(condition.clinicalStatus))
     if verification in VOID or state in VOID:
+        return
+    read_reasons(condition, record, vocabulary)
+    if meaning is NOTHING and not unread:
         return
     recorded = condition.recordedDate or condition.assertedDate
     onset = condition.onsetPeriod

@@ -1,28 +1,35 @@
-"""A diagnosis that is given in passing: as a reason, a complication, a conclusion or a flag.
+"""A diagnosis that is given in passing: a reason, complication, conclusion, flag or note.
 
 It is never counted, since a visit may only have been to rule it out. But if the record has it
 nowhere else, the clinician is asked. Only the weightiest diagnoses are taken.
 """
 
 import re
+from collections.abc import Iterable
 
-from fhir_mapping.concepts import Vocabulary
+from fhir_mapping.concepts import Vocabulary, is_about_a_relative
 from fhir_mapping.dates import day_if_valid
 from fhir_mapping.fhir import resources as fhir
-from fhir_mapping.fhir.json import decode_part
+from fhir_mapping.fhir.json import decode_concept, decode_part
 from fhir_mapping.readers.medicines.medication import currency
 from fhir_mapping.readers.statuses import NEVER_BEGAN
 from fhir_mapping.record import Entry, Match, Record
 from valuesets.valueset import SUGGESTED
 
 WithReasons = (
-    fhir.MedicationUse | fhir.Procedure | fhir.Encounter | fhir.DiagnosticReport | fhir.Flag
+    fhir.MedicationUse
+    | fhir.Procedure
+    | fhir.Encounter
+    | fhir.DiagnosticReport
+    | fhir.Flag
+    | fhir.Condition
 )
 
 _WEIGHTY = {
     *("cardiovascular_disease", "diabetes", "chronic_kidney_disease"),
     *("familial_hypercholesterolaemia", "atrial_fibrillation"),
 }
+_SENTENCE_END = re.compile(r"(?<=[.!])\s+|(?<![:\s])[ \r]?\n")  # a colon leads on to the next line
 _SUSPICION = re.compile(r"\?|\b(suspect|possible|query|rule out|r/o\b)", re.IGNORECASE)
 
 
@@ -33,6 +40,8 @@ def reasons_for(resource: WithReasons, vocabulary: Vocabulary) -> list[Match]:
         if _has_a_display(resource.reasonReference):
             references = decode_part(resource.reasonReference, list[fhir.Reference])
             matches += _displayed(references or [], vocabulary)
+    elif isinstance(resource, fhir.Condition):
+        matches = _noted(resource, vocabulary)
     elif isinstance(resource, fhir.Encounter):
         matches = _of_a_visit(resource, vocabulary)
     elif isinstance(resource, fhir.Procedure):
@@ -63,6 +72,24 @@ def _of_a_visit(visit: fhir.Encounter, vocabulary: Vocabulary) -> tuple[Match, .
     return matches
 
 
+def _noted(condition: fhir.Condition, vocabulary: Vocabulary) -> tuple[Match, ...]:
+    """What the notes add. Those on a family history describe the relative."""
+    if condition.note is fhir.NOT_SENT:
+        return ()
+    try:
+        code = decode_concept(bytes(condition.code))
+    except ValueError:
+        return ()  # the Condition's own reader reports it
+    meaning = vocabulary.meaning(code)
+    own = {each.valueset for each in (*meaning.findings, *meaning.suggestions)}
+    if "family_history" in own or is_about_a_relative(code):
+        return ()
+    notes = decode_part(condition.note, list[fhir.Annotation]) or []
+    sentences = (sentence for note in notes for sentence in _SENTENCE_END.split(note.text))
+    found = _suggested(sentences, vocabulary)
+    return tuple(each for each in found if each.valueset not in own)
+
+
 def _said(concepts: fhir.Deferred, vocabulary: Vocabulary) -> tuple[Match, ...]:
     return () if concepts is fhir.NOT_SENT else vocabulary.said_by(bytes(concepts))
 
@@ -78,7 +105,11 @@ def _has_a_display(references: fhir.Deferred) -> bool:
 
 def _displayed(references: list[fhir.Reference], vocabulary: Vocabulary) -> tuple[Match, ...]:
     """The Condition that is referred to may not have been sent."""
-    meanings = (vocabulary.meaning(fhir.Concept(text=each.display)) for each in references)
+    return _suggested((each.display for each in references), vocabulary)
+
+
+def _suggested(wordings: Iterable[str], vocabulary: Vocabulary) -> tuple[Match, ...]:
+    meanings = (vocabulary.meaning(fhir.Concept(text=each)) for each in wordings)
     return tuple(match for each in meanings for match in each.suggestions)
 
 
@@ -96,6 +127,9 @@ def _described(resource: WithReasons) -> tuple[str, str]:
     """How the diagnosis is given, and when the resource began."""
     if isinstance(resource, fhir.MedicationUse):
         return "as the reason for a medicine", currency(resource)[1]
+    if isinstance(resource, fhir.Condition):
+        time = resource.onsetDateTime or resource.recordedDate or resource.assertedDate
+        return "in a note on another problem", time
     if isinstance(resource, fhir.Procedure):
         return "with a procedure", resource.performedDateTime or resource.performedPeriod.start
     if isinstance(resource, fhir.DiagnosticReport):

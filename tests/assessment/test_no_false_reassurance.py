@@ -281,6 +281,10 @@ IN_WORDS, REFERRED_TO = {"text": "Old MI"}, {"reference": "Condition/gone", "dis
 DRUG = {"medicationCodeableConcept": {"text": "Omeprazole"}}
 
 
+def noted(text, code="text Chest pain", **fields):
+    return {"code": concept(code), "note": [{"text": text}], **fields}
+
+
 @pytest.mark.parametrize("write", [dict, as_xml])
 @pytest.mark.parametrize(
     ("kind", "fields", "is_asked"),
@@ -293,6 +297,15 @@ DRUG = {"medicationCodeableConcept": {"text": "Omeprazole"}}
         ("Encounter", {"diagnosis": [{"condition": REFERRED_TO}]}, True),
         ("Procedure", {"code": {"text": "Knee surgery"}, "complication": [IN_WORDS]}, True),
         ("Procedure", {"code": {"text": "Exercise test"}, "reasonCode": [IN_WORDS]}, False),
+        ("Condition", noted("Seen in clinic. Confirmed NSTEMI, stent to LAD"), True),
+        ("Condition", noted("Possible reflux. Had a stroke in 2019."), True),
+        ("Condition", noted("Old MI", code="snomed 29857009 Chest pain"), True),
+        ("Condition", noted("?GORD. Old MI"), True),
+        ("Condition", noted("?Angina"), False),
+        ("Condition", noted("Denies:\r\nangina"), False),
+        ("Condition", noted("No history of stroke or MI. Father had a heart attack."), False),
+        ("Condition", noted("Old MI", verificationStatus={"text": "entered-in-error"}), False),
+        ("Condition", noted("Stroke aged 80", code="text Family history of dementia"), False),
         ("Flag", {"status": "active", "code": concept(INFARCT)}, True),
         ("Flag", {"status": "entered-in-error", "code": concept(INFARCT)}, False),
     ],

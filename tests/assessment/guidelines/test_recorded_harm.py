@@ -391,3 +391,29 @@ def test_a_drugs_warning_is_on_its_own_topics_card(service, changes, told, topic
     cards = service.cards(with_(adult(38), *changes))
     telling = [card for card in cards if told in card["summary"] + card["detail"]]
     assert [card["source"]["topic"]["code"] for card in telling] == [topic]
+
+
+def urgencies_of_medicine_safety(*changes):
+    advice = assessed(with_(hypertensive(), *changes)).to_dict()["advice"]["recommendations"]
+    return [each["urgency"] for each in advice if each["topic"] == "medicine_safety"]
+
+
+@pytest.mark.parametrize(
+    "product", ["text Entresto 49mg/51mg", "text Sacubitril/valsartan", "snomed 31136411000001107"]
+)
+@pytest.mark.parametrize(
+    ("change", "urgencies"),
+    [
+        (taking("Ramipril", 10), ["today"]),
+        (taking("Ramipril", 120), ["week"]),
+        (order("Ramipril", ago=60), []),
+        (condition("text Hereditary angioedema", 700), ["week"]),
+    ],
+)
+def test_sacubitril_is_not_left_beside_what_its_label_forbids(product, change, urgencies):
+    assert urgencies_of_medicine_safety(lambda c: c.order(product, 20), change) == urgencies
+
+
+def test_plain_valsartan_is_not_taken_for_the_sacubitril_that_it_replaced():
+    switch = order("Entresto", ago=80), taking("Valsartan", 20)
+    assert urgencies_of_medicine_safety(*switch, taking("Ramipril", 10)) == ["routine"]

@@ -25,6 +25,7 @@ from fhir_mapping.record import Event
 
 _SAFETY = Topic.MEDICINE_SAFETY
 _RECENT_MONTHS = 3
+_SACUBITRIL = re.compile(r"sacubitril|entresto", re.IGNORECASE)
 _LIVER_FAILURE = re.compile(r"failure|decompensat|encephalopathy|hepatorenal", re.IGNORECASE)
 
 STATIN_UNSAFE = Guidance(
@@ -44,8 +45,8 @@ STATIN_OVER_ITS_LIMIT = Guidance(
 )
 RECENT_ANGIOEDEMA = Guidance(
     _SAFETY,
-    "Angioedema is from the last three months, and the patient takes an ACE inhibitor, or another "
-    "renin-angiotensin blocker that was ordered before it",
+    "Angioedema is from the last three months, and the patient takes an ACE inhibitor, "
+    "sacubitril, or another renin-angiotensin blocker that was ordered before it",
     Action.STOP,
     "Review it today, and stop it if this was angioedema: it can recur and block the airway.",
     urgency=Urgency.TODAY,
@@ -87,6 +88,21 @@ TWO_BLOCKERS = Guidance(
     "They are not combined for hypertension: stop one, unless a specialist chose both.",
     "NICE NG136 1.4.34",
     borrowed_from="NICE",
+)
+SACUBITRIL_WITH_ACE_INHIBITOR = Guidance(
+    _SAFETY,
+    "The patient takes sacubitril with valsartan beside an ACE inhibitor, which its label forbids",
+    Action.STOP,
+    "Stop one today: together they can cause angioedema. Leave 36 hours between them.",
+    urgency=Urgency.TODAY,
+)
+SACUBITRIL_WITH_OLDER_ORDER = Guidance(
+    _SAFETY,
+    "The same, where either was last ordered over three months ago",
+    Action.CONFIRM,
+    "Check this week that only one is taken, and end the other order: together they can cause "
+    "angioedema.",
+    urgency=Urgency.WEEK,
 )
 
 
@@ -138,10 +154,10 @@ def _on(drugs: list[str], found: list[Bar]) -> str:
 
 
 def _after_a_reaction(case: Case, drug: str) -> Iterator[Recommendation]:
-    """An ARB is sometimes chosen after angioedema, but an ACE inhibitor never is."""
+    """An ARB is sometimes chosen after angioedema, but an ACE inhibitor or sacubitril never is."""
     drug_class, taken = case.drug_classes.get(drug, drug), case.inputs["antihypertensive"]
     entries = reactions.angioedema_against(drug_class, case)
-    if drug_class != "ace_inhibitor":
+    if drug_class != "ace_inhibitor" and not (drug == "valsartan" and _takes_sacubitril(case)):
         entries = reactions.unanswered(entries, drug, taken, case)
     if entries:
         found = [after_angioedema(case, _recent(case, entries) or entries)]
@@ -163,9 +179,31 @@ def _of_pressure_drugs(case: Case) -> Iterator[Recommendation]:
             yield from _after_a_reaction(case, drug)
     blockers = taken_of(case, RENIN_ANGIOTENSIN)
     yield from _before_or_after_pregnancy(case, blockers, about_pressure_drugs=True)
-    if {"ace_inhibitor", "arb"} <= classes_taken(case) and _are_taken_together(case):
-        finding = f"On both {' and '.join(blockers)}"
-        yield TWO_BLOCKERS.given(finding, drugs=["ace_inhibitor", "arb"], about_pressure_drugs=True)
+    if {"ace_inhibitor", "arb"} <= classes_taken(case):
+        yield from _on_two_blockers(case, blockers)
+
+
+def _on_two_blockers(case: Case, blockers: list[str]) -> Iterator[Recommendation]:
+    together = _are_taken_together(case)
+    if _takes_sacubitril(case):
+        guidance = SACUBITRIL_WITH_ACE_INHIBITOR if together else SACUBITRIL_WITH_OLDER_ORDER
+        blockers = ["sacubitril/valsartan" if each == "valsartan" else each for each in blockers]
+    elif together:
+        guidance = TWO_BLOCKERS
+    else:
+        return
+    finding = f"On both {' and '.join(blockers)}"
+    yield guidance.given(finding, drugs=["ace_inhibitor", "arb"], about_pressure_drugs=True)
+
+
+def _takes_sacubitril(case: Case) -> bool:
+    """The value set counts it as valsartan, so it is told by the name of the latest order."""
+    taken = case.inputs["antihypertensive"]
+    orders = [each for each in taken.evidence if each.match.category == "valsartan"]
+    if "valsartan" not in taken.prescribed or not orders:
+        return False
+    latest = max(each.day for each in orders)
+    return any(_SACUBITRIL.search(each.match.term) for each in orders if each.day == latest)
 
 
 def _are_taken_together(case: Case) -> bool:
